@@ -1,0 +1,59 @@
+package cartcore
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/uuid"
+)
+
+var addArgs = []string{"cartId", "productId", "quantity", "idempotencyKey"}
+
+func TestArgumentsMeanWhatTheyClearlyMean(t *testing.T) {
+	shop, cart, _ := demoCart(t)
+	ids := strings.NewReplacer("$id", cart.ID, "$ID", strings.ToUpper(cart.ID))
+	for raw, want := range map[string]Addition{
+		`{"cartId":"$id","productId":"cable"}`:                                     {"cable", 1, ""},
+		`{"cartId":" $ID\n","productId":" Cable ","quantity":"2"}`:                 {"cable", 2, ""},
+		`{"cartId":"{$id}","productId":"cable","quantity":2.0}`:                    {"cable", 2, ""},
+		`{"cartId":"$id","productId":"cable","quantity":" 2e1 "}`:                  {"cable", 20, ""},
+		`{"cartId":"$id","productId":"cable","quantity":"010"}`:                    {"cable", 10, ""},
+		`{"cartId":"$id","productId":"cable","quantity":null,"idempotencyKey":""}`: {"cable", 1, ""},
+		`{"cartId":"$id","productId":"cable","quantity":"","idempotencyKey":17}`:   {"cable", 1, "17"},
+		`"{\"cartId\":\"$id\",\"productId\":\"cable\"}"`:                           {"cable", 1, ""},
+	} {
+		got, err := shop.ReadArgs(t.Context(), []byte(ids.Replace(raw)), addArgs...)
+		if err != nil || got != (Args{cart.ID, want}) {
+			t.Errorf("%s: %+v, %v", raw, got, err)
+		}
+	}
+	for _, raw := range []string{``, `null`, `{}`, `[]`, `""`, `"{}"`} {
+		if _, err := shop.ReadArgs(t.Context(), []byte(raw)); err != nil {
+			t.Errorf("%s for no arguments: %v", raw, err)
+		}
+	}
+}
+
+func TestBadQuantities(t *testing.T) {
+	shop, _, _ := demoCart(t)
+	for _, quantity := range []string{
+		`2.5`, `0`, `-1`, `1000`, `"two"`, `1e30`, `1e999999999`, `2.0000000000000000001`,
+		`true`, `[2]`, `"0x2"`, `"4/2"`, `"1_0"`, `"1,5"`, `"NaN"`, `2,"quantity":3`,
+	} {
+		_, err := shop.ReadArgs(t.Context(), []byte(`{"quantity":`+quantity+`}`), "quantity")
+		if CodeOf(err) != Invalid || !strings.Contains(err.Error(), "quantity") {
+			t.Errorf("%s: %v", quantity, err)
+		}
+	}
+}
+
+func TestEveryFaultIsNamedAtOnce(t *testing.T) {
+	shop, _, _ := demoCart(t)
+	raw := `{"cartId":"` + uuid.NewString() + `","productId":"sofa","quantity":0,"colour":"red","idempotencyKey":{}}`
+	_, err := shop.ReadArgs(t.Context(), []byte(raw), addArgs...)
+	for _, want := range []string{"cartId names an unknown", `"sofa"`, "webcam", "quantity 0", `"colour"`, "idempotencyKey {}"} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("no %q in: %v", want, err)
+		}
+	}
+}
