@@ -1,0 +1,120 @@
+// Package serve is what both servers need and neither revision explains:
+// settings, the store, guards, limits, sign-in and the wire log.
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"mcpcart/cartcore"
+	"mcpcart/internal/cli"
+	"mcpcart/internal/listen"
+	"mcpcart/internal/stores"
+	"mcpcart/internal/wire"
+)
+
+// A Program describes a server to [Main].
+type Program struct {
+	Name      string
+	Revision  string
+	Port      int    // the default of PORT
+	Store     string // the default of CART_STORE
+	ReplyType string // the media type that a client must accept
+
+	// Build makes the endpoint. Its context ends when the server is told to stop.
+	Build func(context.Context, cartcore.Store) (Endpoint, error)
+}
+
+// An Endpoint serves /mcp. The request has passed every guard, and if it is a
+// POST, its body is one well-formed JSON-RPC message.
+type Endpoint func(http.ResponseWriter, *http.Request, Message)
+
+// Main runs a server until it is told to stop.
+func Main(p Program) {
+	var (
+		address  = listen.Settings(p.Port)
+		instance = cli.Setting("INSTANCE_ID", "A", "this instance's `name`, in the wire log and in X-Instance-Id", parseInstance)
+		location = cli.Setting("CART_STORE", p.Store, "`where` carts are kept: memory, a folder, postgres://… or redis://…", cli.Text)
+		format   = cli.Setting("WIRE_LOG", "pretty", "the `format` of the wire log: pretty, json or off", wire.ParseLogFormat)
+		rate     = cli.Setting("RATE_LIMIT", "2000", "tool `calls` a second for one caller; 0 is no limit", cli.Int(0, 1<<31-1))
+	)
+	cli.Parse(p.Name, fmt.Sprintf("%s serves a shopping cart over MCP %s, at /mcp.", p.Name, p.Revision))
+	cli.Run(func(ctx context.Context) error {
+		store, err := stores.Open(ctx, *location)
+		if err != nil {
+			return err
+		}
+		defer store.Close()
+		go sweep(ctx, store)
+		endpoint, err := p.Build(ctx, store)
+		if err != nil {
+			return err
+		}
+		routes := map[string]http.Handler{
+			"/mcp":     &intake{p.ReplyType, newLimiter(*rate), endpoint},
+			"/healthz": health(store),
+		}
+		guarded := address.Guard(route(routes))
+		logged := wire.Log(os.Stdout, *format, *instance, guarded)
+		title := fmt.Sprintf("%s (MCP %s, instance %s)", p.Name, p.Revision, *instance)
+		return address.Serve(ctx, title, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set(wire.InstanceHeader, *instance)
+			if r.URL.Path == "/healthz" { // probes would drown the log
+				guarded.ServeHTTP(w, r)
+			} else {
+				logged.ServeHTTP(w, r)
+			}
+		}))
+	})
+}
+
+func parseInstance(s string) (string, error) {
+	if !regexp.MustCompile(`^[ -~]+$`).MatchString(s) || len(s) > 253 {
+		return "", errors.New("goes into a header; set it to at most 253 printable ASCII characters")
+	}
+	return s, nil
+}
+
+// route serves /mcp/ and //mcp as /mcp. A redirect would not do: most clients
+// do not follow one with a POST.
+func route(routes map[string]http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if h, ok := routes[strings.ToLower(path.Clean(r.URL.Path))]; ok {
+			h.ServeHTTP(w, r)
+		} else {
+			http.Error(w, "nothing is served at this path; the MCP endpoint is /mcp", http.StatusNotFound)
+		}
+	})
+}
+
+func health(store cartcore.Store) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := store.Ping(r.Context()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+}
+
+// sweep frees expired carts, soon after the start and then every ten minutes.
+func sweep(ctx context.Context, store cartcore.Store) {
+	for pause := 5 * time.Second; ; pause = 10 * time.Minute {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-time.After(pause):
+			if err := store.Sweep(ctx, now); err != nil && ctx.Err() == nil {
+				slog.Error("expired carts were not freed", "error", err, "cause", errors.Unwrap(err))
+			}
+		}
+	}
+}

@@ -1,0 +1,27 @@
+// Package stores opens the store that CART_STORE names.
+package stores
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"mcpcart/cartcore"
+	"mcpcart/cartcore/filestore"
+)
+
+// Open opens the store at location: "memory" or a folder.
+func Open(_ context.Context, location string) (cartcore.Store, error) {
+	switch {
+	case strings.EqualFold(location, "memory"):
+		return cartcore.NewMemoryStore(cartcore.MaxCarts), nil
+	case strings.Contains(location, "://"):
+		return nil, errors.New("CART_STORE is no store that this server knows; set it to memory or a folder")
+	}
+	store, err := filestore.Open(location, cartcore.MaxCarts)
+	if err != nil {
+		return nil, fmt.Errorf("%w; set CART_STORE to a folder that you can write to, or to memory", err)
+	}
+	return store, nil
+}

@@ -1,0 +1,123 @@
+package wire
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+)
+
+// maxRequest is how much of a request's body a record holds.
+const maxRequest = 64 << 10
+
+// A capture builds an [Exchange] while it happens, on either end of the wire.
+type capture struct {
+	limit   int         // bytes of the response to hold
+	onEvent func(Event) // called with mu held
+
+	mu     sync.Mutex
+	x      Exchange
+	body   strings.Builder
+	stream *streamReader
+	seen   int // bytes of the response so far
+}
+
+func begin(r *http.Request, limit int) *capture {
+	return &capture{limit: limit, x: Exchange{
+		Start: time.Now(), Open: true, Method: r.Method, Path: r.URL.EscapedPath(),
+		RequestHeader: recorded(r.Header), Request: Body(PeekBody(r, maxRequest)),
+	}}
+}
+
+func (c *capture) respond(status int, header http.Header) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.x.Status, c.x.ResponseHeader = status, recorded(header)
+	if IsStream(header) {
+		c.stream = &streamReader{limit: c.limit, emit: c.event}
+	}
+}
+
+// Write takes the next bytes of the response.
+func (c *capture) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.seen += len(p)
+	c.x.Truncated = c.seen > c.limit
+	if c.stream != nil {
+		c.stream.write(p)
+	} else {
+		c.body.Write(p[:min(len(p), c.limit-c.body.Len())])
+	}
+	return len(p), nil
+}
+
+func (c *capture) event(id, data string) {
+	event := Event{After: time.Since(c.x.Start), ID: id, Data: Body(data)}
+	if !c.x.Truncated {
+		c.x.Events = append(c.x.Events, event)
+	}
+	if event.Data.IsReply() {
+		c.x.Open, c.x.Elapsed = false, event.After
+	}
+	if c.onEvent != nil {
+		c.onEvent(event)
+	}
+}
+
+// end closes the record. A failure after the reply has come is none.
+func (c *capture) end(failure string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.x.Open {
+		c.x.Open, c.x.Elapsed, c.x.Failure = false, time.Since(c.x.Start), failure
+	}
+}
+
+func (c *capture) snapshot() Exchange {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	x := c.x
+	x.Response = Body(c.body.String())
+	if x.Open {
+		x.Elapsed = time.Since(x.Start)
+	}
+	return x
+}
+
+// IsStream reports whether a response with this header is an event stream.
+func IsStream(header http.Header) bool {
+	return strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "text/event-stream")
+}
+
+// PeekBody returns up to limit bytes of r's body, and leaves r with a body that
+// yields every byte and any error that the original would have.
+func PeekBody(r *http.Request, limit int64) []byte {
+	if r.Body == nil {
+		r.Body = http.NoBody
+	}
+	var head bytes.Buffer
+	head.Grow(int(min(max(r.ContentLength, 0), limit, 4<<10)) + bytes.MinRead)
+	n, err := head.ReadFrom(io.LimitReader(r.Body, limit))
+	seen := bytes.NewReader(head.Bytes())
+	switch {
+	case err != nil:
+		r.Body = readCloser{io.MultiReader(seen, failedReader{err}), r.Body}
+	case n == limit:
+		r.Body = readCloser{io.MultiReader(seen, r.Body), r.Body}
+	default:
+		r.Body = io.NopCloser(seen)
+	}
+	return head.Bytes()
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
+type failedReader struct{ err error }
+
+func (f failedReader) Read([]byte) (int, error) { return 0, f.err }

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// What a model is told of the tools. The schemas are written out because they
+// are part of its prompt: every byte is chosen, and stays the same.
+
+var catalogListTool = &mcp.Tool{
+	Name:         "catalog_list",
+	Description:  "List the shop's products, sorted by id, with prices in US cents. cart_add_item takes these ids.",
+	Annotations:  reads,
+	InputSchema:  noArguments,
+	OutputSchema: catalogSchema,
+}
+
+// The model has to carry the handle, so it is told to, and for how long the
+// handle is good (Tools, Stateful Tools).
+var cartCreateTool = &mcp.Tool{
+	Name: "cart_create",
+	Description: "Start an empty cart. Keep the cartId in the result: every other cart tool needs it. " +
+		"A cart that nobody changes for 24 hours expires.",
+	Annotations:  adds,
+	InputSchema:  noArguments,
+	OutputSchema: cartSchema,
+}
+
+// A lost reply cannot be fetched again, only asked for again (Changelog, major
+// change 9). The idempotencyKey is what makes that safe.
+var cartAddItemTool = &mcp.Tool{
+	Name:        "cart_add_item",
+	Description: "Add a product to the cart, and get the whole cart back. Adding a product again raises its quantity, up to 999.",
+	Annotations: adds,
+	InputSchema: json.RawMessage(`{"type": "object", "additionalProperties": false,
+		"required": ["cartId", "productId"],
+		"properties": {
+			"cartId": {"type": "string", "description": "From cart_create."},
+			"idempotencyKey": {"type": "string", "description": "Unique to this addition. A retry with the same key adds nothing more."},
+			"productId": {"type": "string", "description": "From catalog_list."},
+			"quantity": {"type": "integer", "minimum": 1, "maximum": 999, "default": 1, "description": "How many to add."}}}`),
+	OutputSchema: cartSchema,
+}
+
+var cartViewTool = &mcp.Tool{
+	Name:         "cart_view",
+	Description:  "Show the cart: its status, items, subtotal, 8% tax and total.",
+	Annotations:  reads,
+	InputSchema:  whichCart,
+	OutputSchema: cartSchema,
+}
+
+var cartCheckoutTool = &mcp.Tool{
+	Name: "cart_checkout",
+	Description: "Ask the person to confirm the total, and order the cart if they do. The status is then ordered, " +
+		"with an orderId; if it is still open, they said no. A cart is ordered once, however often this is called.",
+	Annotations:  orders,
+	InputSchema:  whichCart,
+	OutputSchema: cartSchema,
+}
+
+var catalogResource = &mcp.Resource{
+	URI:         "cart://catalog",
+	Name:        "catalog",
+	Description: "The shop's products, as catalog_list returns them.",
+	MIMEType:    "application/json",
+}
+
+var (
+	reads  = &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
+	adds   = &mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
+	orders = &mcp.ToolAnnotations{DestructiveHint: new(true), IdempotentHint: true, OpenWorldHint: new(false)}
+)
+
+var noArguments = json.RawMessage(`{"type": "object", "additionalProperties": false, "properties": {}}`)
+
+// The request says which cart it means.
+var whichCart = json.RawMessage(`{"type": "object", "additionalProperties": false, "required": ["cartId"],
+	"properties": {"cartId": {"type": "string", "description": "From cart_create."}}}`)
+
+var catalogSchema = json.RawMessage(`{"type": "object", "required": ["currency", "products"],
+	"properties": {
+		"currency": {"type": "string"},
+		"products": {"type": "array", "items": {"type": "object", "required": ["id", "name", "priceCents"],
+			"properties": {"id": {"type": "string"}, "name": {"type": "string"}, "priceCents": {"type": "integer"}}}}}}`)
+
+var cartSchema = json.RawMessage(`{"type": "object",
+	"required": ["cartId", "status", "items", "subtotalCents", "taxCents", "totalCents", "total"],
+	"properties": {
+		"cartId": {"type": "string"},
+		"status": {"type": "string", "enum": ["open", "ordered"]},
+		"orderId": {"type": "string"},
+		"items": {"type": "array", "items": {"type": "object", "required": ["productId", "name", "quantity", "priceCents"],
+			"properties": {"productId": {"type": "string"}, "name": {"type": "string"},
+				"quantity": {"type": "integer"}, "priceCents": {"type": "integer"}}}},
+		"subtotalCents": {"type": "integer"},
+		"taxCents": {"type": "integer"},
+		"totalCents": {"type": "integer"},
+		"total": {"type": "string"}}}`)
