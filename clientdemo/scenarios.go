@@ -90,10 +90,7 @@ func (t *trip) say(format string, args ...any) {
 }
 
 func (t *trip) show() {
-	for _, entry := range t.journal.Entries() {
-		fmt.Println(wire.Brief(entry))
-	}
-	fmt.Println()
+	fmt.Println(wire.Brief(t.journal.Entries()))
 	for _, line := range t.report {
 		fmt.Println(line)
 	}

@@ -58,3 +58,14 @@ func (s *Store) removeExpired(ctx context.Context, id string, now time.Time) boo
 	defer f.close()
 	return f.cart.Expired(now) && os.Remove(f.file.Name()) == nil
 }
+
+// Each calls visit with every stored cart that can be read, in no order.
+func (s *Store) Each(ctx context.Context, visit func(cartcore.Cart)) error {
+	entries, err := os.ReadDir(s.carts)
+	for _, entry := range entries {
+		if cart, err := s.Get(ctx, strings.TrimSuffix(entry.Name(), cartSuffix)); err == nil {
+			visit(cart)
+		}
+	}
+	return s.explain(err)
+}

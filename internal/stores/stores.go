@@ -25,3 +25,9 @@ func Open(_ context.Context, location string) (cartcore.Store, error) {
 	}
 	return store, nil
 }
+
+// A Browser is a store that can be looked through without knowing a cart's id.
+// Every durable store is one. No tool can do this; the experiments do.
+type Browser interface {
+	Each(ctx context.Context, visit func(cartcore.Cart)) error
+}

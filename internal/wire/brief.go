@@ -46,8 +46,8 @@ func (t Token) String() string {
 	return t.Kind + " " + Clip(t.Value, 7)
 }
 
-// minted returns the token that the response hands out for the first time.
-func (x Exchange) minted() (Token, bool) {
+// Minted returns the token that the response hands out for the first time.
+func (x Exchange) Minted() (Token, bool) {
 	sent, received := x.Sent(), x.Received()
 	if len(received) == 0 || len(sent) > 0 && received[0].Kind != StateToken {
 		return Token{}, false
@@ -58,7 +58,7 @@ func (x Exchange) minted() (Token, bool) {
 // Gist is [Exchange.Outcome], with what a shopper would look for in the reply.
 func (x Exchange) Gist() string {
 	cart := x.Reply().Get("result.structuredContent")
-	if token, ok := x.minted(); ok && token.Kind != StateToken {
+	if token, ok := x.Minted(); ok && token.Kind != StateToken {
 		return fmt.Sprintf("%d new %s", x.Status, token)
 	} else if cart.Get("total").Exists() {
 		return fmt.Sprintf("%d %s, %s", x.Status, cart.Get("status").Str, cart.Get("total").Str)
@@ -66,24 +66,49 @@ func (x Exchange) Gist() string {
 	return x.Outcome()
 }
 
-// Brief shows an entry in one line, for following a whole conversation.
-func Brief(entry Entry) string {
-	if note := entry.Note; note != nil {
-		tone := Faint
-		if note.Alarm {
-			tone = Bad
+// Brief shows entries at a line for each exchange, for following a whole
+// conversation. A held request gets a line for each of its moments.
+func Brief(entries []Entry) string {
+	var b strings.Builder
+	for _, m := range Timeline(entries) {
+		switch x := m.Entry.Exchange; {
+		case m.Kind == Noted:
+			tone := Faint
+			if m.Entry.Note.Alarm {
+				tone = Bad
+			}
+			b.WriteString(paint(tone, "     "+Clip(m.Entry.Note.Text, Width-10)) + "\n")
+		case m.Kind == Interim:
+			b.WriteString(briefLine(*x, "←", m.Event.Data.Title(), "", paint(Faint, "  on the open stream")))
+		case m.Kind == Requested && x.Held():
+			b.WriteString(briefLine(*x, "→", x.Title(), x.Carried(), paint(Faint, "  stays open")))
+		case m.Kind == Ended && x.Held():
+			b.WriteString(briefLine(*x, " ", "", "", briefOutcome(*x)))
+		case m.Kind == Ended:
+			b.WriteString(briefLine(*x, "→", x.Title(), x.Carried(), briefOutcome(*x)))
 		}
-		return paint(tone, "       "+Clip(note.Text, Width-12))
 	}
-	x := *entry.Exchange
-	carried, tone := "", Good
+	return b.String()
+}
+
+// Carried shows the most telling token in the request, if there is one.
+func (x Exchange) Carried() string {
 	if sent := x.Sent(); len(sent) > 0 {
-		carried = sent[0].String()
+		return sent[0].String()
 	}
+	return ""
+}
+
+func briefLine(x Exchange, arrow, title, carried, rest string) string {
+	who := Clip(cmp.Or(x.Instance, "-"), 2)
+	return fmt.Sprintf("%s %s %s %-26s %-18s %s\n", paint(Faint, fmt.Sprintf("%2d", x.Seq)), arrow,
+		paint(instanceColor(who), who), Clip(title, 26), carried, rest)
+}
+
+func briefOutcome(x Exchange) string {
+	tone := Good
 	if x.Failed() {
 		tone = Bad
 	}
-	who := Clip(cmp.Or(x.Instance, "?"), 2)
-	return fmt.Sprintf("%s → %s %-26s %-18s ← %s", paint(Faint, fmt.Sprintf("%2d", x.Seq)),
-		paint(instanceColor(who), who), Clip(x.Title(), 26), carried, paint(tone, Clip(strings.TrimSpace(x.Gist()), Width-59)))
+	return "← " + paint(tone, Clip(x.Gist(), Width-58))
 }

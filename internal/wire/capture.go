@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"testing/iotest"
 	"time"
 )
 
@@ -104,7 +105,7 @@ func PeekBody(r *http.Request, limit int64) []byte {
 	seen := bytes.NewReader(head.Bytes())
 	switch {
 	case err != nil:
-		r.Body = readCloser{io.MultiReader(seen, failedReader{err}), r.Body}
+		r.Body = readCloser{io.MultiReader(seen, iotest.ErrReader(err)), r.Body}
 	case n == limit:
 		r.Body = readCloser{io.MultiReader(seen, r.Body), r.Body}
 	default:
@@ -117,7 +118,3 @@ type readCloser struct {
 	io.Reader
 	io.Closer
 }
-
-type failedReader struct{ err error }
-
-func (f failedReader) Read([]byte) (int, error) { return 0, f.err }

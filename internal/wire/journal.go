@@ -82,10 +82,8 @@ type Recorder struct {
 	Journal *Journal
 	Next    http.RoundTripper
 
-	// Route labels a request with the balancer that it goes through, and with
-	// the instance that it is meant for. If that is "", the response's
-	// X-Instance-Id says.
-	Route func(*http.Request) (via, instance string)
+	Via      string // the balancer that requests go through, if any
+	Instance string // the instance that they reach; if "", X-Instance-Id says
 }
 
 // RoundTrip implements [http.RoundTripper].
@@ -124,9 +122,7 @@ func (rec Recorder) send(r *http.Request, onEvent func(Event)) (*http.Response, 
 	r = r.WithContext(r.Context())
 	c := begin(r, MaxResponse)
 	c.onEvent = onEvent
-	if rec.Route != nil {
-		c.x.Via, c.x.Instance = rec.Route(r)
-	}
+	c.x.Via, c.x.Instance = rec.Via, rec.Instance
 	if rec.Journal != nil {
 		rec.Journal.add(c)
 	}

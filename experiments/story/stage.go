@@ -1,0 +1,151 @@
+package story
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"mcpcart/internal/diagram"
+	"mcpcart/internal/lab"
+	"mcpcart/internal/wire"
+)
+
+// A Revision is one of the two, named by the program that serves it.
+type Revision string
+
+// The revisions.
+const (
+	Old Revision = "serverold"
+	New Revision = "servernew"
+)
+
+// A Stage is where a scene plays. Its methods end the scene if they fail, so
+// call them from the scene's own goroutine.
+type Stage struct {
+	Ctx      context.Context
+	Revision Revision
+
+	lab     *lab.Lab
+	store   string
+	scene   diagram.Scene
+	journal wire.Journal
+	shown   int   // entries printed so far
+	zoomed  []int // exchanges printed in full
+	routes  sync.Map
+}
+
+func newStage(ctx context.Context, l *lab.Lab, scene Scene, store string) *Stage {
+	label := map[Revision]string{Old: "old, 2025-11-25", New: "new, 2026-07-28", "": "no server"}[scene.Revision]
+	return &Stage{Ctx: ctx, Revision: scene.Revision, lab: l, store: store, scene: diagram.Scene{Revision: label, Title: scene.Title}}
+}
+
+// halt is the panic that ends a scene.
+type halt struct{ err error }
+
+// Must ends the scene if err is not nil.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(halt{err})
+	}
+	return value
+}
+
+// Check states a claim, and ends the experiment unless it holds.
+func (s *Stage) Check(holds bool, format string, args ...any) {
+	s.show()
+	claim := fmt.Sprintf(format, args...)
+	s.scene.Checks = append(s.scene.Checks, diagram.Check{Claim: claim, Held: holds})
+	if !holds {
+		say(wire.Bad.Sprint("✗ "), claim)
+		panic(halt{fmt.Errorf("this claim does not hold: %s", claim)})
+	}
+	say(wire.Good.Sprint("✓ "), claim)
+}
+
+// Tell says something that is no claim about the run, and so has no check.
+func (s *Stage) Tell(format string, args ...any) {
+	s.show()
+	s.scene.Text = append(s.scene.Text, fmt.Sprintf(format, args...))
+	say("  ", fmt.Sprintf(format, args...))
+}
+
+// Print shows lines as they are.
+func (s *Stage) Print(lines ...string) {
+	s.show()
+	s.scene.Listing = strings.TrimSpace(strings.Join(lines, "\n"))
+	fmt.Println("  " + strings.Join(lines, "\n  "))
+}
+
+// Zoom shows an exchange in full.
+func (s *Stage) Zoom(x wire.Exchange) {
+	s.show()
+	s.zoomed = append(s.zoomed, x.Seq)
+	fmt.Printf("\n%s\n", wire.Pretty(x))
+}
+
+// show prints the wire since it last did.
+func (s *Stage) show() {
+	entries := s.journal.Entries()
+	for line := range strings.Lines(wire.Brief(entries[s.shown:])) {
+		fmt.Print("  " + line)
+	}
+	s.shown = len(entries)
+}
+
+// Wire returns the scene's exchanges so far.
+func (s *Stage) Wire() []wire.Exchange { return s.journal.Exchanges() }
+
+// Last returns the latest exchange.
+func (s *Stage) Last() wire.Exchange {
+	exchanges := s.Wire()
+	return exchanges[len(exchanges)-1]
+}
+
+// Note puts something that happened off the wire among the exchanges. Any
+// goroutine may call it, or Wait or Kill.
+func (s *Stage) Note(format string, args ...any) {
+	s.journal.Note(wire.Note{Text: fmt.Sprintf(format, args...)})
+}
+
+// Wait lets time pass, where that is the point.
+func (s *Stage) Wait(d time.Duration, why string) {
+	s.journal.Note(wire.Note{Text: why, Pause: d})
+	select {
+	case <-time.After(d):
+	case <-s.Ctx.Done():
+	}
+}
+
+// Kill sends SIGKILL to an instance.
+func (s *Stage) Kill(p *lab.Process) {
+	s.journal.Note(wire.Note{Instance: p.Name, Text: p.Name + " is killed", Alarm: true})
+	p.Kill()
+}
+
+// Restart starts a killed instance again, on the same port.
+func (s *Stage) Restart(p *lab.Process) {
+	Must(0, p.Restart(s.Ctx))
+	s.journal.Note(wire.Note{Instance: p.Name, Text: p.Name + " starts again"})
+}
+
+// Durable returns the setting for the scene's durable store.
+func (s *Stage) Durable() string { return "CART_STORE=" + s.Store() }
+
+// Store returns where that store is: STORE, or a new temporary folder.
+func (s *Stage) Store() string {
+	if s.store == "" {
+		s.store = Must(os.MkdirTemp(s.lab.Dir, "store-"))
+	}
+	return s.store
+}
+
+// Until waits for something that another goroutine or process is about to do.
+// It gives up quietly, and leaves the verdict to the next check.
+func (s *Stage) Until(happened func() bool) {
+	for deadline := time.Now().Add(20 * time.Second); !happened() && s.Ctx.Err() == nil && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+}
