@@ -57,3 +57,24 @@ func TestEveryFaultIsNamedAtOnce(t *testing.T) {
 		}
 	}
 }
+
+// Whatever is accepted is canonical: it can be added, and means the same again.
+func FuzzReadArgs(f *testing.F) {
+	id := uuid.Nil.String()
+	f.Add(`{"cartId":"` + id + `","productId":" LAMP","quantity":"2.0e0","idempotencyKey":"k"}`)
+	f.Add(`"{\"cartId\":\"` + id + `\",\"productId\":\"lamp\"}"`)
+	f.Add(`{"quantity":1e99,"quantity":[],"":null}`)
+	shop := NewShop(NewMemoryStore(1))
+	f.Fuzz(func(t *testing.T, raw string) {
+		args, err := shop.ReadArgs(t.Context(), []byte(raw), addArgs...)
+		if err != nil {
+			if CodeOf(err) == "" {
+				t.Fatalf("an error without a code: %v", err)
+			}
+			return
+		}
+		if changed, err := new(Cart).add(args.Addition); !changed || err != nil || uuid.MustParse(args.CartID).String() != args.CartID {
+			t.Fatalf("%+v: %v", args, err)
+		}
+	})
+}

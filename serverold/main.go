@@ -8,6 +8,8 @@ package main
 import (
 	"context"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"mcpcart/cartcore"
 	"mcpcart/internal/serve"
 )
@@ -24,6 +26,8 @@ type server struct {
 }
 
 func main() {
+	// The SDK's default is the later revision's code (Resources, Error Handling).
+	mcp.CodeResourceNotFound = -32002 //nolint:staticcheck // it is deprecated along with the code
 	serve.Main(serve.Program{
 		Name:      name,
 		Revision:  revision,

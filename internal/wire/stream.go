@@ -14,7 +14,6 @@ type streamReader struct {
 	line, data []byte
 	id         string
 	afterCR    bool
-	truncated  bool
 }
 
 func (s *streamReader) write(p []byte) {
@@ -52,7 +51,7 @@ func (s *streamReader) endLine() {
 
 func (s *streamReader) bounded(held, more []byte) []byte {
 	if room := s.limit - len(held); len(more) > room {
-		more, s.truncated = more[:room], true
+		more = more[:room]
 	}
 	return append(held, more...)
 }
