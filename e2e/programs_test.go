@@ -29,6 +29,11 @@ func TestBadSettingsEndInOneLine(t *testing.T) {
 		{servernew, "PUBLIC_URL=https://me:hunter2@shop.example", "PUBLIC_URL"},
 		{servernew, "CART_STORE=/dev/null/carts", "set CART_STORE"},
 		{servernew, "CART_STORE=mysql://me:hunter2@127.0.0.1/db", "CART_STORE"},
+		{servernew, "CART_STORE=postgres://me:12/hunter2@127.0.0.1/db", "percent-encode"},
+		{servernew, "CART_STORE=redis://:hunter2%zz@127.0.0.1", "percent-encode"},
+		{servernew, "CART_STORE=host=127.0.0.1 password=hunter2", "CART_STORE"},
+		{serverold, "OAUTH_ISSUER=http://issuer.example", "https://"},
+		{serverold, "OAUTH_ISSUER=https://issuer.example", "needs PUBLIC_URL"},
 		{"roundrobin", "TARGETS= , ", "TARGETS is required"},
 		{"roundrobin", "TARGETS=:3002,ftp://x", "TARGETS entry 2"},
 	} {

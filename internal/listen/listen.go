@@ -38,11 +38,11 @@ func Settings(port int) Address {
 		port: cli.Setting("PORT", strconv.Itoa(port), "the `port` to listen on; 0 picks a free one", cli.Int(0, 65535)),
 		host: cli.Setting("LISTEN_HOST", "127.0.0.1", "the `address` to listen on",
 			func(s string) (string, error) { return strings.Trim(s, "[]"), nil }),
-		public: cli.Setting("PUBLIC_URL", "", "the `URL` that clients use, when a proxy stands in front", cli.BaseURL),
+		public: cli.Setting("PUBLIC_URL", "", "the `URL` that clients use, when a proxy stands in front", cli.URL),
 	}
 }
 
-// PublicURL returns PUBLIC_URL without /mcp, or nil.
+// PublicURL returns PUBLIC_URL, or nil.
 func (a Address) PublicURL() *url.URL { return *a.public }
 
 // Serve prints title with the endpoint's URL, and serves h until ctx ends.

@@ -17,6 +17,7 @@ import (
 	"mcpcart/cartcore"
 	"mcpcart/internal/cli"
 	"mcpcart/internal/listen"
+	"mcpcart/internal/signin"
 	"mcpcart/internal/stores"
 	"mcpcart/internal/wire"
 )
@@ -45,6 +46,7 @@ func Main(p Program) {
 		location = cli.Setting("CART_STORE", p.Store, "`where` carts are kept: memory, a folder, postgres://… or redis://…", cli.Text)
 		format   = cli.Setting("WIRE_LOG", "pretty", "the `format` of the wire log: pretty, json or off", wire.ParseLogFormat)
 		rate     = cli.Setting("RATE_LIMIT", "2000", "tool `calls` a second for one caller; 0 is no limit", cli.Int(0, 1<<31-1))
+		issuer   = cli.Setting("OAUTH_ISSUER", "", "the `URL` of the issuer whose tokens are required; needs PUBLIC_URL", signin.ParseIssuer)
 	)
 	cli.Parse(p.Name, fmt.Sprintf("%s serves a shopping cart over MCP %s, at /mcp.", p.Name, p.Revision))
 	cli.Run(func(ctx context.Context) error {
@@ -61,6 +63,11 @@ func Main(p Program) {
 		routes := map[string]http.Handler{
 			"/mcp":     &intake{p.ReplyType, newLimiter(*rate), endpoint},
 			"/healthz": health(store),
+		}
+		if *issuer != nil {
+			if err := signin.Protect(ctx, routes, *issuer, address.PublicURL()); err != nil {
+				return err
+			}
 		}
 		guarded := address.Guard(route(routes))
 		logged := wire.Log(os.Stdout, *format, *instance, guarded)
