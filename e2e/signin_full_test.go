@@ -78,7 +78,7 @@ func TestTokensAreChecked(t *testing.T) {
 		for token, want := range map[string]string{
 			r.token("first", "https://other.example/mcp", time.Hour):                              "audience",
 			r.token("first", "https://shop.example", time.Hour):                                   "audience",
-			r.token("first", audience, 0):                                              "expired",
+			r.token("first", audience, 0):                                                         "expired",
 			parts[0] + "." + others[1] + "." + parts[2]:                                           "signature",
 			base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." + parts[1] + ".": "not a JWT",
 			realm{Issuer: startIssuer(t), t: t}.token("first", audience, time.Hour):               "invalid token",

@@ -20,8 +20,9 @@ func (s *server) endpoint(listTTL time.Duration) serve.Endpoint {
 		// There is no handshake. A client that wants these facts asks
 		// server/discover, of any instance, at any time (Discovery).
 		SupportedProtocolVersions: []string{revision},
-		// The lists never change, so neither has listChanged.
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
+		// The lists never change, so none has listChanged. That of prompts is
+		// empty, but the SDK serves it, so it has to be declared.
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 		// Lists, reads and server/discover must say how long they keep. Ours are
 		// the same for everybody, so a shared cache may serve them (Caching).
 		SetCacheable: func(_ context.Context, _ mcp.Request, hints *mcp.Cacheable) {

@@ -20,8 +20,9 @@ func (s *server) endpoint() serve.Endpoint {
 		// The two sides trade these facts once, in initialize, and must both
 		// remember them from then on (Lifecycle, Initialization).
 		SupportedProtocolVersions: []string{revision},
-		// The lists never change, so neither has listChanged.
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
+		// The lists never change, so none has listChanged. That of prompts is
+		// empty, but the SDK serves it, so it has to be declared.
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 	})
 	s.register(sdk)
 	sdk.AddReceivingMiddleware(serve.Contain, s.sessions.track, withoutCacheHints)

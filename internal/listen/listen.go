@@ -22,6 +22,7 @@ const (
 	ReadTimeout    = 10 * time.Second // for a request's headers and body together
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
+	lastCall       = 200 * time.Millisecond
 	shutdownGrace  = 3 * time.Second
 )
 
@@ -60,7 +61,7 @@ func (a Address) Serve(ctx context.Context, title string, h http.Handler) error 
 	fmt.Printf("%s listening on http://%s/mcp\n", title, listener.Addr())
 
 	server := &http.Server{
-		Handler:           endStreams(ctx, h),
+		Handler:           windDown(ctx, h),
 		ReadHeaderTimeout: ReadTimeout,
 		ReadTimeout:       ReadTimeout,
 		IdleTimeout:       idleTimeout,
@@ -73,6 +74,12 @@ func (a Address) Serve(ctx context.Context, title string, h http.Handler) error 
 		return err
 	case <-ctx.Done():
 	}
+	// Shutdown drops a request that is on its way in. So first refuse new
+	// connections, which a balancer can safely try elsewhere, and give the open
+	// ones a moment to bring their last request.
+	_ = listener.Close()
+	<-failed
+	time.Sleep(lastCall)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	if server.Shutdown(grace) != nil {
@@ -81,10 +88,13 @@ func (a Address) Serve(ctx context.Context, title string, h http.Handler) error 
 	return nil
 }
 
-// endStreams cancels requests for a standing event stream when stop ends, since
-// waiting for those is pointless.
-func endStreams(stop context.Context, next http.Handler) http.Handler {
+// windDown makes each request its connection's last once stop has ended, and
+// cancels those for a standing event stream, which would never finish.
+func windDown(stop context.Context, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if stop.Err() != nil {
+			w.Header().Set("Connection", "close")
+		}
 		if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/mcp") {
 			ctx, cancel := context.WithCancel(r.Context())
 			defer cancel()

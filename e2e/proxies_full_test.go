@@ -1,0 +1,141 @@
+//go:build full
+
+package e2e
+
+import (
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"mcpcart/internal/lab"
+	"mcpcart/internal/labtest"
+	"mcpcart/internal/raw"
+	"mcpcart/internal/wire"
+)
+
+func instances(l labtest.Lab, server string, names ...string) (all []*lab.Process) {
+	for _, name := range names {
+		all = append(all, l.Run(server, name, "CART_STORE="+l.Dir, "RATE_LIMIT=0"))
+	}
+	return all
+}
+
+func TestRollingRestartFailsNoCheckout(t *testing.T) {
+	t.Parallel()
+	for _, file := range []string{"nginx-new.conf", "haproxy-new.cfg"} {
+		t.Run(file, func(t *testing.T) {
+			l := labtest.New(t)
+			fleet := instances(l, servernew, "A", "B", "C")
+			proxy := l.RealProxy(file, fleet)
+			var orders, resent atomic.Int64
+			var done atomic.Bool
+			var served sync.Map
+			var shoppers sync.WaitGroup
+			defer shoppers.Wait()
+			defer done.Store(true)
+			for range 4 {
+				s := labtest.Dial(t, servernew, proxy)
+				shoppers.Go(func() {
+					for !done.Load() {
+						s.CartID = s.Tool("cart_create", nil).Reply().Get("result.structuredContent.cartId").Str
+						add := raw.Object{"productId": "lamp", "idempotencyKey": "k"}
+						if s.Tool("cart_add_item", add).Status == 502 { // the one call that the proxy leaves to the client
+							resent.Add(1)
+							s.Tool("cart_add_item", add)
+						}
+						x := s.Checkout(labtest.Once(labtest.Yes))
+						if x.Gist() != "200 ordered, $48.60" {
+							t.Errorf("a checkout failed:\n%s", wire.Pretty(x))
+							return
+						}
+						served.Store(x.Instance, true)
+						orders.Add(1)
+					}
+				})
+			}
+			for _, p := range append(fleet, fleet...) {
+				labtest.Check(t, p.Stop(t.Context()))
+				served.Delete(p.Name)
+				labtest.Check(t, p.Restart(t.Context()))
+				eventually(t, p.Name+" is in use again", func() bool { _, ok := served.Load(p.Name); return ok || t.Failed() })
+			}
+			t.Logf("%d checkouts through 6 restarts; %d additions were sent again", orders.Load(), resent.Load())
+		})
+	}
+}
+
+func TestRoutingOnMcpName(t *testing.T) {
+	t.Parallel()
+	for _, file := range []string{"nginx-by-name.conf", "haproxy-by-name.cfg"} {
+		l := labtest.New(t)
+		s := labtest.Dial(t, servernew, l.RealProxy(file, instances(l, servernew, "A", "B"))).Fill()
+		view, checkout := s.Tool("cart_view", nil), s.Checkout(labtest.Once(labtest.Yes))
+		if wantCart(t, s, checkout, "ordered", "$180.36"); view.Instance != "A" || checkout.Instance != "B" {
+			t.Errorf("%s: cart_view on %s, cart_checkout on %s", file, view.Instance, checkout.Instance)
+		}
+		// The header can be trusted, because the server refuses one that lies.
+		wantRefusal(t, s.Do(edited(s.ToolRequest("cart_checkout", nil, nil), set("Mcp-Name", "cart_view"))), 400, -32020)
+	}
+}
+
+func TestStickyRouting(t *testing.T) {
+	t.Parallel()
+	const clients = 200
+	// A fair coin leaves 60 to 140 of 200 fewer than once in ten million tries.
+	for file, want := range map[string][2]int{"nginx-old-hash.conf": {60, 140}, "haproxy-old.cfg": {0, 0}} {
+		l := labtest.New(t)
+		s := labtest.Dial(t, serverold, l.RealProxy(file, instances(l, serverold, "A", "B")))
+		lost, homes := 0, map[string]bool{}
+		for range clients {
+			homes[s.Initialize(t.Context(), s.To).Instance] = true
+			if s.Initialized(t.Context(), s.To).Status == 404 {
+				lost++
+			}
+		}
+		if t.Logf("%s: %d of %d handshakes failed", file, lost, clients); lost < want[0] || lost > want[1] || len(homes) != 2 {
+			t.Errorf("want %d to %d, on both instances (%v)", want[0], want[1], homes)
+		}
+		if lost == 0 {
+			wantCart(t, s, s.Fill().Checkout(labtest.Once(labtest.Yes)), "ordered", "$180.36")
+		}
+	}
+}
+
+func TestWhatProxiesDoToAQuestion(t *testing.T) {
+	t.Parallel()
+	const nginx, haproxy = "nginx-old-streams.conf", "haproxy-old.cfg"
+	for name, row := range map[string]struct {
+		file           string
+		edits          []string
+		asked, ordered bool
+	}{
+		"nginx as documented":         {nginx, nil, true, true},
+		"nginx obeys the server":      {nginx, []string{"proxy_buffering off;", "", "_version 1.1", "_version 1.0"}, true, true},
+		"nginx buffers":               {nginx, labtest.NginxBuffers, false, false},
+		"nginx gives up on silence":   {nginx, []string{"proxy_read_timeout 60s", "proxy_read_timeout 2s"}, true, false},
+		"HAProxy as documented":       {haproxy, nil, true, true},
+		"HAProxy gives up on silence": {haproxy, []string{"timeout server 60s", "timeout server 2s"}, true, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := labtest.New(t)
+			s := labtest.Connect(t, serverold, l.RealProxy(row.file, instances(l, serverold, "A", "B"), row.edits...)).Fill()
+			if !row.asked {
+				s.Timeout = 3 * time.Second
+			}
+			asked := false
+			x := s.Checkout(func(string) string {
+				asked = true
+				time.Sleep(4 * time.Second) // the person thinks
+				return labtest.Yes
+			})
+			if asked != row.asked || (x.Gist() == "200 ordered, $180.36") != row.ordered {
+				t.Errorf("asked: %v\n%s", asked, wire.Pretty(x))
+			}
+			if row.asked && !row.ordered { // the yes still arrived: only its result was lost
+				eventually(t, "the order is placed", func() bool { return s.View().Get("status").Str == "ordered" })
+			}
+		})
+	}
+}
