@@ -13,6 +13,7 @@ require (
 	github.com/segmentio/encoding v0.5.4
 	github.com/tidwall/gjson v1.22.1
 	github.com/zitadel/oidc/v3 v3.57.1
+	go.yaml.in/yaml/v3 v3.0.5
 	golang.org/x/time v0.15.0
 	mcpcart/cartcore v0.0.0
 )

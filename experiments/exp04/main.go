@@ -16,7 +16,6 @@ import (
 	"mcpcart/experiments/story"
 	"mcpcart/internal/lab"
 	"mcpcart/internal/promptcache"
-	"mcpcart/internal/wire"
 )
 
 func main() {
@@ -129,8 +128,7 @@ func shuffled(s *story.Stage) {
 	plain, swapped := toolBytes(s, server), toolBytes(s, s.Proxy("shuffler", steering))
 	at := promptcache.FirstDifference(plain, swapped)
 	s.Check(at >= 0 && len(plain) == len(swapped), "The two lists have the same length, and first differ at byte %s.", promptcache.Grouped(at))
-	s.Print("", "direct    …"+wire.Printable(promptcache.Around(plain, at))+"…", "shuffled  …"+wire.Printable(promptcache.Around(swapped, at))+"…",
-		strings.Repeat(" ", 11+min(at, 24))+"^")
+	s.Print(promptcache.Excerpt("direct", plain, "shuffled", swapped, at)...)
 	s.Check(len(plain)-at > len(plain)/2, "%s of its %s bytes come after that, and a prompt cache can use none of them.",
 		promptcache.Grouped(len(plain)-at), promptcache.Grouped(len(plain)))
 }

@@ -75,7 +75,7 @@ func (s *Stage) Tell(format string, args ...any) {
 // Print shows lines as they are.
 func (s *Stage) Print(lines ...string) {
 	s.show()
-	s.scene.Listing = strings.TrimSpace(strings.Join(lines, "\n"))
+	s.scene.Listing = strings.Join(lines, "\n")
 	fmt.Println("  " + strings.Join(lines, "\n  "))
 }
 

@@ -6,6 +6,10 @@ package promptcache
 import (
 	"fmt"
 	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"mcpcart/internal/wire"
 )
 
 // FirstDifference returns the offset of the first byte at which a and b differ,
@@ -22,9 +26,13 @@ func FirstDifference(a, b string) int {
 	return min(len(a), len(b))
 }
 
-// Around returns the text on both sides of an offset.
-func Around(text string, offset int) string {
-	return text[max(0, offset-24):min(len(text), offset+48)]
+// Excerpt shows two labelled texts around an offset, with a caret below it.
+func Excerpt(labelA, a, labelB, b string, offset int) []string {
+	line := func(label, text string, end int) string {
+		return fmt.Sprintf("%-9s …%s", label, wire.Printable(text[max(0, offset-24):min(len(text), end)]))
+	}
+	column := utf8.RuneCountInString(line(labelA, a, offset))
+	return []string{line(labelA, a, offset+48) + "…", line(labelB, b, offset+48) + "…", strings.Repeat(" ", column) + "^"}
 }
 
 // Assumptions are what a cost is computed from. None is a measurement.

@@ -7,7 +7,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -126,6 +128,26 @@ func (x Exchange) Failed() bool {
 
 // End returns when the exchange ended.
 func (x Exchange) End() time.Time { return x.Start.Add(x.Elapsed) }
+
+// Rewrite returns a copy of x with edit applied to all of its text, in a fixed order.
+func (x Exchange) Rewrite(edit func(string) string) Exchange {
+	headers := func(header http.Header) http.Header {
+		header = header.Clone()
+		for _, name := range slices.Sorted(maps.Keys(header)) {
+			for i, value := range header[name] {
+				header[name][i] = edit(value)
+			}
+		}
+		return header
+	}
+	x.RequestHeader, x.Request = headers(x.RequestHeader), Body(edit(string(x.Request)))
+	x.ResponseHeader, x.Response = headers(x.ResponseHeader), Body(edit(string(x.Response)))
+	x.Events = slices.Clone(x.Events)
+	for i, event := range x.Events {
+		x.Events[i].ID, x.Events[i].Data = edit(event.ID), Body(edit(string(event.Data)))
+	}
+	return x
+}
 
 // recorded returns the headers that a record may hold. It is a list of what is
 // safe, so that no Authorization, cookie or API key can slip through.

@@ -5,9 +5,7 @@ import (
 	"encoding/base32"
 	"encoding/base64"
 	"fmt"
-	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,14 +31,7 @@ func Normalize(entries []Entry) []Entry {
 			out[i].Note.Text = names.in(entry.Note.Text)
 			continue
 		}
-		x := *entry.Exchange
-		x.RequestHeader, x.Request = names.inHeader(x.RequestHeader), Body(names.in(string(x.Request)))
-		x.ResponseHeader, x.Response = names.inHeader(x.ResponseHeader), Body(names.in(string(x.Response)))
-		x.Events = slices.Clone(x.Events)
-		for j, event := range x.Events {
-			x.Events[j].ID, x.Events[j].Data = names.in(event.ID), Body(names.in(string(event.Data)))
-		}
-		out[i].Exchange = &x
+		out[i].Exchange = new(entry.Exchange.Rewrite(names.in))
 	}
 	stopClock(out)
 	return out
@@ -86,14 +77,4 @@ func (s standIns) in(text string) string {
 		}
 		return s[id]
 	})
-}
-
-func (s standIns) inHeader(header http.Header) http.Header {
-	header = header.Clone()
-	for _, name := range []string{SessionHeader, "Last-Event-Id"} {
-		for i, value := range header[name] {
-			header[name][i] = s.in(value)
-		}
-	}
-	return header
 }

@@ -1,0 +1,62 @@
+package scenario
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcpcart/internal/wire"
+)
+
+// Draft writes a scenario to edit, from a server's tools. Only those that need
+// no argument and say that they change nothing are switched on.
+func Draft(tools []gjson.Result) string {
+	var b strings.Builder
+	b.WriteString(`# A draft for mcpcheck, which will call these tools many times.
+# Uncomment the calls of one typical conversation, in order, and fill them in.
+#   save: {name: path}       keeps a part of the result, for "${name}" in later steps
+#   expect: {path: value}    is how mcpcheck notices that state was lost
+#   answer: {field: value}   accepts the forms that the tool shows
+#   once: path               must stay the same if that answer is sent twice
+steps:
+`)
+	for _, tool := range tools {
+		var args []string
+		for _, name := range tool.Get("inputSchema.required").Array() {
+			args = append(args, quoted(name.Str)+": "+example(tool.Get("inputSchema.properties."+gjson.Escape(name.Str))))
+		}
+		margin := "  # "
+		if len(args) == 0 && tool.Get("annotations.readOnlyHint").Bool() {
+			margin = "  "
+		}
+		if about := strings.Join(strings.Fields(tool.Get("description").Str), " "); about != "" {
+			fmt.Fprintf(&b, "\n  ## %s", wire.Clip(about, wire.Width-5))
+		}
+		fmt.Fprintf(&b, "\n%s- call: %s\n", margin, quoted(tool.Get("name").Str))
+		if len(args) > 0 {
+			fmt.Fprintf(&b, "%s  with: {%s}\n", margin, strings.Join(args, ", "))
+		}
+	}
+	return b.String()
+}
+
+var plainName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+
+func quoted(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return fmt.Sprintf("%+q", name) // Go's escapes are YAML's too
+}
+
+func example(schema gjson.Result) string {
+	if first := schema.Get("enum.0"); first.Type == gjson.String {
+		return fmt.Sprintf("%+q", first.Str)
+	}
+	if value, ok := map[string]string{"integer": "1", "number": "1", "boolean": "true", "array": "[]", "object": "{}"}[schema.Get("type").Str]; ok {
+		return value
+	}
+	return `""`
+}

@@ -1,0 +1,195 @@
+package scenario
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The bounds of a scenario.
+const (
+	MaxSteps  = 50
+	maxValues = 100_000 // aliases can multiply a small file
+)
+
+// Parse reads a scenario. An error begins with its line.
+func Parse(data []byte) ([]Step, error) {
+	var document, another yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return nil, errors.New("line 1: the file is empty; it needs steps:")
+	} else if err != nil {
+		return nil, syntaxError(data, err)
+	}
+	if decoder.Decode(&another) == nil && another.Content[0].Tag != "!!null" {
+		return nil, fmt.Errorf("line %d: a second document; a file holds one scenario", another.Line)
+	}
+	p := &parser{saved: map[string]bool{}}
+	var steps []Step
+	p.mapping(document.Content[0], "a scenario", func(key, list *yaml.Node) {
+		switch {
+		case key.Value != "steps":
+			p.fail(key, "unknown key %q; a scenario has only steps", key.Value)
+		case list.Kind != yaml.SequenceNode && list.Tag != "!!null":
+			p.fail(list, "steps must be a list, each entry beginning with a dash")
+		case len(list.Content) > MaxSteps:
+			p.fail(list, "more than the limit of %d steps", MaxSteps)
+		}
+		for _, node := range list.Content {
+			steps = append(steps, p.step(node))
+		}
+	})
+	if len(steps) == 0 {
+		p.fail(document.Content[0], "there are no steps")
+	}
+	return steps, p.err
+}
+
+var bareReference = regexp.MustCompile(`^[^#]*[{\[,]\s*(\S+:\s+)?\$\{`)
+
+// syntaxError knows one mistake better than YAML does.
+func syntaxError(data []byte, err error) error {
+	for i, line := range strings.Split(string(data), "\n") {
+		if bareReference.MatchString(line) {
+			return fmt.Errorf(`line %d: inside { } or [ ], write "${name}" in quotes`, i+1)
+		}
+	}
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if !strings.HasPrefix(message, "line ") {
+		message = "line 1: " + message
+	}
+	return errors.New(message)
+}
+
+// A parser keeps its first error, and does nothing after it.
+type parser struct {
+	saved  map[string]bool
+	values int
+	err    error
+}
+
+func (p *parser) fail(at *yaml.Node, format string, args ...any) {
+	if p.err == nil {
+		p.err = fmt.Errorf("line %d: %s", at.Line, fmt.Sprintf(format, args...))
+	}
+}
+
+func resolved(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+// mapping visits the entries of a mapping. Nothing at all is an empty one.
+func (p *parser) mapping(node *yaml.Node, what string, visit func(key, value *yaml.Node)) {
+	if node = resolved(node); node.Kind != yaml.MappingNode && node.Tag != "!!null" {
+		p.fail(node, "%s must be a mapping, such as {name: value}", what)
+	}
+	seen := map[string]bool{}
+	for i := 0; i+1 < len(node.Content) && p.err == nil; i += 2 {
+		key, value := node.Content[i], resolved(node.Content[i+1])
+		switch {
+		case seen[key.Value]:
+			p.fail(key, "%q is given twice", key.Value)
+		case key.Kind != yaml.ScalarNode || key.Tag == "!!merge":
+			p.fail(key, "a key must be a plain name")
+		case key.Style == 0 && strings.Contains(key.Value, ":") && value.Tag == "!!null":
+			p.fail(key, "put a space after the colon in %q", key.Value)
+		}
+		seen[key.Value] = true
+		visit(key, value)
+	}
+}
+
+func (p *parser) step(node *yaml.Node) Step {
+	s := Step{Line: node.Line}
+	p.mapping(node, "a step", func(key, value *yaml.Node) {
+		switch key.Value {
+		case "call":
+			s.Call = strings.TrimSpace(value.Value)
+		case "with":
+			s.With = p.object(value, "with")
+		case "answer":
+			s.Answer = p.object(value, "answer")
+		case "once":
+			s.Once = new(p.selector(value))
+		case "save":
+			p.mapping(value, "save", func(name, from *yaml.Node) { s.Save = append(s.Save, Save{name.Value, p.selector(from)}) })
+		case "expect":
+			p.mapping(value, "expect", func(at, want *yaml.Node) { s.Expect = append(s.Expect, Expect{p.selector(at), p.value(want)}) })
+		default:
+			p.fail(key, "unknown key %q; a step has call, with, save, expect, answer and once", key.Value)
+		}
+	})
+	if s.Call == "" {
+		p.fail(node, "the step needs call: and a tool's name")
+	} else if s.Once != nil && s.Answer == nil {
+		p.fail(node, "once is about repeating an answer, and the step has none")
+	}
+	for _, save := range s.Save {
+		p.saved[save.Name] = true
+	}
+	return s
+}
+
+func (p *parser) selector(node *yaml.Node) Selector {
+	s := Selector{source: node.Value}
+	if node.Kind != yaml.ScalarNode || node.Value == "" {
+		p.fail(node, "expected a dotted path or a /regexp/")
+	} else if inner, ok := strings.CutPrefix(s.source, "/"); ok {
+		var err error
+		if s.pattern, err = regexp.Compile(strings.TrimSuffix(inner, "/")); err != nil {
+			p.fail(node, "%v", err)
+		} else if s.pattern.NumSubexp() != 1 || !strings.HasSuffix(inner, "/") {
+			p.fail(node, "a regexp stands between slashes and has one group, such as /id (\\w+)/; quote it if it has a comma or a brace")
+		}
+	}
+	return s
+}
+
+func (p *parser) object(node *yaml.Node, what string) map[string]any {
+	object := map[string]any{}
+	p.mapping(node, what, func(key, value *yaml.Node) { object[key.Value] = p.value(value) })
+	return object
+}
+
+func (p *parser) value(node *yaml.Node) any {
+	if p.values++; p.values > maxValues {
+		p.fail(node, "more than the limit of %d values", maxValues)
+	}
+	switch node = resolved(node); {
+	case p.err != nil, node.Tag == "!!null":
+		return nil
+	case node.Kind == yaml.MappingNode:
+		return p.object(node, "a value")
+	case node.Kind == yaml.SequenceNode:
+		list := []any{}
+		for _, element := range node.Content {
+			list = append(list, p.value(element))
+		}
+		return list
+	case node.Tag == "!!bool":
+		return strings.EqualFold(node.Value, "true")
+	case node.Tag == "!!int", node.Tag == "!!float":
+		if !json.Valid([]byte(node.Value)) { // 0123 might be 123, 83 or a postcode
+			p.fail(node, "%s could be a number or text; write a plain number, or put it in quotes", node.Value)
+		}
+		return json.Number(node.Value)
+	}
+	if word := strings.ToLower(node.Value); node.Style == 0 && (word == "yes" || word == "no" || word == "on" || word == "off") {
+		p.fail(node, "%s could be a boolean or text; write true or false, or put it in quotes", node.Value)
+	}
+	for _, ref := range reference.FindAllStringSubmatch(node.Value, -1) {
+		if !strings.HasPrefix(ref[0], "$$") && !p.saved[ref[1]] {
+			p.fail(node, "unknown name %q; no earlier step saves it", ref[1])
+		}
+	}
+	return node.Value // dates too stay as they were written
+}

@@ -1,0 +1,11 @@
+# The same cart on serverold, where the session names it.
+steps:
+  - call: cart_create
+  - call: cart_add_item
+    with: {productId: keyboard}
+  - call: cart_view
+    expect: {totalCents: 13932}
+  - call: cart_checkout
+    answer: {confirm: true}
+    expect: {status: ordered}
+    once: orderId

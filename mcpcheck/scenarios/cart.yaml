@@ -1,0 +1,14 @@
+# The demo cart on servernew.
+steps:
+  - call: cart_create
+    save: {cart: cartId}
+  - call: cart_add_item
+    with: {cartId: "${cart}", productId: keyboard}
+  - call: cart_view
+    with: {cartId: "${cart}"}
+    expect: {totalCents: 13932}
+  - call: cart_checkout
+    with: {cartId: "${cart}"}
+    answer: {confirm: true}
+    expect: {status: ordered}
+    once: orderId

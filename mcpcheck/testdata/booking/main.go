@@ -1,0 +1,118 @@
+// Command booking is a small MCP server for testing mcpcheck, written without an
+// SDK. It is healthy unless its arguments name faults or quirks.
+package main
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+type object = map[string]any
+
+func is(name string) bool { return slices.Contains(os.Args[1:], name) }
+
+var sessions, questions sync.Map
+
+func main() {
+	if is("slow-start") {
+		time.Sleep(700 * time.Millisecond)
+	}
+	if is("crash") {
+		log.Fatal("DATABASE_URL is not set \x1b[2J<script>alert(1)</script>")
+	}
+	http.HandleFunc("POST /mcp", serve)
+	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), nil))
+}
+
+// An exchange is one request being served.
+type exchange struct {
+	w       http.ResponseWriter
+	r       *http.Request
+	message gjson.Result
+}
+
+func serve(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	x := exchange{w, r, gjson.ParseBytes(body)}
+	switch method := x.message.Get("method").Str; {
+	case is("token") && r.Header.Get("Authorization") != "Bearer "+os.Getenv("TOKEN"):
+		http.Error(w, "bad token: "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+	case is("redirect"):
+		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
+	case is("hang"):
+		<-r.Context().Done()
+	case is("busy") && method == "tools/call":
+		http.Error(w, "slow down", http.StatusTooManyRequests)
+	case is("old") || is("both") && method == "initialize":
+		x.serveOld(method)
+	case method == "server/discover":
+		x.reply("result", object{"supportedVersions": []string{"2026-07-28"}, "capabilities": object{"tools": object{}}})
+	default:
+		x.dispatch(method)
+	}
+}
+
+func (x exchange) serveOld(method string) {
+	_, known := sessions.Load(x.r.Header.Get("Mcp-Session-Id"))
+	switch {
+	case method == "initialize":
+		if id := rand.Text(); !is("sessionless") {
+			sessions.Store(id, true)
+			x.w.Header().Set("Mcp-Session-Id", id)
+		}
+		x.reply("result", object{"protocolVersion": "2025-06-18", "capabilities": object{"tools": object{}}})
+	case !known && !is("sessionless") && is("silent") && method != "server/discover":
+		<-x.r.Context().Done()
+	case !known && !is("sessionless") && is("strands"):
+		http.Error(x.w, "no valid session", http.StatusBadRequest)
+	case !known && !is("sessionless"):
+		http.NotFound(x.w, x.r)
+	case method == "":
+		if waiting, ok := questions.Load(x.message.Get("id").Str); ok {
+			close(waiting.(chan struct{}))
+		}
+		fallthrough
+	case !x.message.Get("id").Exists():
+		x.w.WriteHeader(http.StatusAccepted)
+	default:
+		x.dispatch(method)
+	}
+}
+
+func (x exchange) dispatch(method string) {
+	switch method {
+	case "tools/list":
+		x.reply("result", listTools(x.message.Get("params.cursor").Int()))
+	case "tools/call":
+		x.callTool()
+	default:
+		x.reply("error", object{"code": -32601, "message": "method not found"})
+	}
+}
+
+func (x exchange) reply(kind string, value any) {
+	message := object{"jsonrpc": "2.0", "id": x.message.Get("id").Value(), kind: value}
+	if is("streams") || x.w.Header().Get("Content-Type") != "" {
+		x.event(message)
+		return
+	}
+	x.w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(x.w).Encode(message)
+}
+
+func (x exchange) event(message object) {
+	x.w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
+	data, _ := json.Marshal(message)
+	fmt.Fprintf(x.w, ": hello\r\n\r\ndata: %s\r\ndata: %s\r\n\r\n", data[:1], data[1:])
+	_ = http.NewResponseController(x.w).Flush()
+}

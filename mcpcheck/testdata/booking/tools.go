@@ -1,0 +1,133 @@
+package main
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// path is where a hold is kept: in a folder that all instances share, unless a
+// fault gives each port or each process its own.
+func path(name string) string {
+	switch {
+	case is("memory"):
+		name += fmt.Sprint("-", os.Getpid())
+	case is("local-disk"):
+		name += "-" + os.Getenv("PORT")
+	}
+	return filepath.Join(os.Getenv("DATA"), filepath.Base(name))
+}
+
+func (x exchange) callTool() {
+	args := x.message.Get("params.arguments")
+	id := args.Get("holdId").Str
+	held, err := os.ReadFile(path(id))
+	switch name := x.message.Get("params.name").Str; {
+	case name == "weather":
+		if is("progress") {
+			x.event(object{"jsonrpc": "2.0", "method": "notifications/progress", "params": object{"progress": 1}})
+			time.Sleep(400 * time.Millisecond)
+		}
+		x.result(object{"sky": "clear"})
+	case name == "hold" && (args.Get("room").Str == "" || !is("old") && x.r.Header.Get("Mcp-Param-Room") != args.Get("room").Str):
+		x.w.Header().Set("Content-Type", "text/event-stream")
+		x.w.WriteHeader(400)
+		x.reply("error", object{"code": -32020, "message": "the Mcp-Param-Room header must repeat the room"})
+	case name == "hold" && is("sells-out") && os.Mkdir(path("sold"), 0o700) != nil:
+		x.failure("sold out")
+	case name == "hold":
+		id = rand.Text()
+		_ = os.WriteFile(path(id), []byte(args.Raw), 0o600)
+		x.result(object{"holdId": id})
+	case err != nil:
+		x.failure("no such hold <b>\x1b[31m")
+	case name == "show":
+		x.result(json.RawMessage(held))
+	case x.confirmed(id):
+		if is("books-twice") {
+			id = rand.Text()
+		}
+		x.result(object{"status": "booked", "bookingId": id})
+	}
+}
+
+func (x exchange) result(value any) {
+	text, _ := json.Marshal(value)
+	result := object{"content": []object{{"type": "text", "text": string(text)}}}
+	if !is("text-only") {
+		result["structuredContent"] = value
+	}
+	x.reply("result", result)
+}
+
+func (x exchange) failure(text string) {
+	x.reply("result", object{"isError": true, "content": []object{{"type": "text", "text": text}}})
+}
+
+var form = object{"method": "elicitation/create", "params": object{"message": "Sure?", "requestedSchema": object{"type": "object"}}}
+
+// confirmed reports whether the person has agreed. If not, it has replied.
+func (x exchange) confirmed(hold string) bool {
+	if is("old") {
+		id, answered := rand.Text(), make(chan struct{})
+		questions.Store(id, answered)
+		x.event(object{"jsonrpc": "2.0", "id": id, "method": form["method"], "params": form["params"]})
+		select {
+		case <-answered:
+			return true
+		case <-x.r.Context().Done():
+			return false
+		}
+	}
+	state, round := x.message.Get("params.requestState").Str, 1
+	switch second, _ := verify(state, hold, 2); {
+	case is("no-state"):
+		if x.message.Get("params.inputResponses.q.content.sure").Bool() {
+			return true
+		}
+		x.reply("result", object{"resultType": "input_required", "inputRequests": object{"q": form}})
+		return false
+	case second:
+		return true
+	}
+	switch first, signed := verify(state, hold, 1); {
+	case first && is("asks-twice"):
+		round = 2
+	case first:
+		return true
+	case state != "" && !signed && !is("asks-again"):
+		x.reply("error", object{"code": -32602, "message": "bad requestState"})
+		return false
+	}
+	payload := fmt.Appendf(nil, `{"hold":%q,"round":%d,"cents":9900}`, hold, round)
+	state = base64.URLEncoding.EncodeToString(payload) + "." + base64.URLEncoding.EncodeToString(signature(payload))
+	x.reply("result", object{"resultType": "input_required", "inputRequests": object{"q": form}, "requestState": state})
+	return false
+}
+
+func signature(payload []byte) []byte {
+	key := "shared"
+	if is("own-key") {
+		key = fmt.Sprint(os.Getpid())
+	}
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write(payload)
+	return mac.Sum(nil)
+}
+
+// verify decodes leniently, as sound signers often do: it does not notice a
+// change to the spare bits of a last character.
+func verify(state, hold string, round int) (matches, signed bool) {
+	left, right, _ := strings.Cut(state, ".")
+	payload, _ := base64.URLEncoding.DecodeString(left)
+	given, _ := base64.URLEncoding.DecodeString(right)
+	signed = is("unsigned") || hmac.Equal(given, signature(payload))
+	return signed && strings.HasPrefix(string(payload), fmt.Sprintf(`{"hold":%q,"round":%d,`, hold, round)), signed
+}
