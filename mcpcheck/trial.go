@@ -65,7 +65,7 @@ type trial struct {
 func (c *checker) newTrial(actions []action, on *instance) *trial {
 	t := &trial{checker: c, actions: actions, saved: scenario.Values{}, home: on.Target}
 	t.replies, t.asked = make([]wire.Exchange, len(actions)), make([]int, len(actions))
-	t.client = &raw.Client{Version: c.version, Header: c.header, Timeout: c.timeout, Transport: c.transport, Journal: &t.journal}
+	t.client = &raw.Client{Version: c.version, Progress: true, Header: c.header, Timeout: c.timeout, Transport: c.transport, Journal: &t.journal}
 	t.stayOn(on)
 	return t
 }

@@ -12,6 +12,7 @@ import (
 
 	"mcpcart/internal/cli"
 	"mcpcart/internal/serve"
+	"mcpcart/internal/tune"
 )
 
 // endpoint puts the tools behind the SDK's Streamable HTTP transport.
@@ -30,7 +31,7 @@ func (s *server) endpoint(listTTL time.Duration) serve.Endpoint {
 		},
 	})
 	s.register(sdk)
-	sdk.AddReceivingMiddleware(serve.Contain)
+	sdk.AddReceivingMiddleware(tune.Middleware, serve.Contain)
 
 	transport := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return sdk }, &mcp.StreamableHTTPOptions{
 		// No session is made or looked up, and GET and DELETE are 405

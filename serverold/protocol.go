@@ -12,6 +12,7 @@ import (
 	"mcpcart/internal/cli"
 	"mcpcart/internal/replay"
 	"mcpcart/internal/serve"
+	"mcpcart/internal/tune"
 )
 
 // endpoint puts the tools behind the SDK's Streamable HTTP transport.
@@ -25,7 +26,7 @@ func (s *server) endpoint() serve.Endpoint {
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 	})
 	s.register(sdk)
-	sdk.AddReceivingMiddleware(serve.Contain, s.sessions.track, withoutCacheHints)
+	sdk.AddReceivingMiddleware(tune.Middleware, serve.Contain, s.sessions.track, withoutCacheHints)
 
 	transport := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return sdk }, &mcp.StreamableHTTPOptions{
 		// The reply to initialize carries a new Mcp-Session-Id. An id that this

@@ -7,17 +7,19 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"mcpcart/cartcore"
+	"mcpcart/internal/tune"
 )
 
 // register adds the tools and the resource. Server.AddTool leaves the arguments
 // to the handler; the generic mcp.AddTool would refuse "2" for 2, and name only
 // one fault at a time.
 func (s *server) register(sdk *mcp.Server) {
-	sdk.AddTool(catalogListTool, s.listCatalog)
-	sdk.AddTool(cartCreateTool, s.createCart)
-	sdk.AddTool(cartAddItemTool, s.addItem)
-	sdk.AddTool(cartViewTool, s.viewCart)
-	sdk.AddTool(cartCheckoutTool, s.checkout)
+	addTool := tune.AddTool(sdk) // sdk.AddTool, only faster
+	addTool(catalogListTool, s.listCatalog)
+	addTool(cartCreateTool, s.createCart)
+	addTool(cartAddItemTool, s.addItem)
+	addTool(cartViewTool, s.viewCart)
+	addTool(cartCheckoutTool, s.checkout)
 	sdk.AddResource(catalogResource, readCatalog)
 }
 

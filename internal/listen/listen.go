@@ -62,13 +62,14 @@ func (a Address) Serve(ctx context.Context, title string, h http.Handler) error 
 
 	server := &http.Server{
 		Handler:           windDown(ctx, h),
+		ConnContext:       withConn,
 		ReadHeaderTimeout: ReadTimeout,
 		ReadTimeout:       ReadTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(holdingListener{listener.(*net.TCPListener)}) }()
 	select {
 	case err := <-failed:
 		return err

@@ -43,6 +43,7 @@ type Client struct {
 	Version      string // [New], or what the handshake settled on
 	Session      string
 	Capabilities Object // nil declares form elicitation
+	Progress     bool   // ask for progress, so that a server that can stream does
 
 	Header    http.Header // added to every request
 	Timeout   time.Duration
@@ -93,8 +94,8 @@ func (c *Client) Request(method string, params Object) Request {
 	id, all := c.lastID.Add(1), Object{}
 	maps.Copy(all, params)
 	meta := Object{}
-	if method == "tools/call" {
-		meta["progressToken"] = id // so that a server that can stream does
+	if c.Progress && method == "tools/call" {
+		meta["progressToken"] = id
 	}
 	if c.Stateless() {
 		meta["io.modelcontextprotocol/protocolVersion"] = c.Version

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mcpcart/internal/listen"
+	"mcpcart/internal/tune"
 )
 
 // MaxBody bounds a request's body.
@@ -32,7 +33,7 @@ var (
 func (in *intake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodPost {
 		if r.Header.Get("Accept") == "" {
-			r = respelled(r)
+			respell(r.Header)
 		}
 		in.endpoint(w, r, Message{})
 		return
@@ -53,17 +54,18 @@ func (in *intake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refusal.Send(w, message)
 		return
 	}
-	r = respelled(r)
-	r.Body = io.NopCloser(bytes.NewReader(message.withTidyAnswers()))
+	respell(r.Header)
+	if body = message.withTidyAnswers(); in.replyType == typeJSON[0] {
+		w, r = tune.Request(w, r, body)
+	} else {
+		r = r.WithContext(r.Context()) // net/http must keep seeing the original's body
+		r.Body = io.NopCloser(bytes.NewReader(body))
+	}
 	in.endpoint(w, r, message)
 }
 
-// respelled returns r with the Accept and Content-Type that the SDK insists on.
-func respelled(r *http.Request) *http.Request {
-	r = r.WithContext(r.Context())
-	r.Header["Accept"], r.Header["Content-Type"] = acceptBoth, typeJSON
-	return r
-}
+// respell sets the Accept and Content-Type that the SDK insists on.
+func respell(header http.Header) { header["Accept"], header["Content-Type"] = acceptBoth, typeJSON }
 
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, *Refusal) {
 	if kind := r.Header.Get("Content-Type"); !mayBeJSON(kind) {
