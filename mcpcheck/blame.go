@@ -27,7 +27,7 @@ func (t *trial) blame(s *stop, lost report.Code, how string) *report.Finding {
 	switch {
 	case errors.Is(s.why, errEndless):
 		code = report.EndlessQuestions
-	case answering && !t.stateless():
+	case answering && !t.stateless() && (lost == report.AnswerRefused || !session):
 		code = report.QuestionPinned
 	case session && s.x.Status == http.StatusNotFound:
 		code, before = report.SessionUnknown, t.hello
@@ -57,10 +57,10 @@ func (t *trial) recovery(f *report.Finding) {
 	switch {
 	case s != nil && s.step == handshake:
 		f.Summary += " A client recovers from a 404 with a new initialize, but that failed too."
-	case len(t.steps) < 2:
-		f.Summary += " A client recovers from a 404 with a new initialize. Only a scenario of two or more steps can show whether its data is still there."
+	case len(t.steps) < 2 || s == nil && !t.steps[len(t.steps)-1].NoticesLoss():
+		f.Summary += " A client recovers from a 404 with a new initialize. Whether its data is still there takes a scenario whose last step expects what an earlier one made."
 	case s == nil:
-		f.Summary += " A client recovers from a 404 with a new initialize, and the data was still there: the last step then passed."
+		f.Summary += " A client recovers from a 404 with a new initialize, and the data was still there, so far as the last step checks."
 	default:
 		f.Summary += " A client recovers from a 404 with a new initialize, but the data was gone: " + s.String() + "."
 	}

@@ -116,7 +116,7 @@ func (c *checker) alterState(step int) *report.Finding {
 		}
 		x := t.answer(step, question, altered[n].state)
 		if acted(x) {
-			f = report.Find(report.AlteredAccepted, "The server acted on a requestState in which %s.", altered[n].what).Showing(question, x)
+			f = report.Find(report.AlteredAccepted, "In step %d, %s acted on a requestState in which %s.", step+1, c.steps[step].Call, altered[n].what).Showing(question, x)
 			f.Story = t.journal.Entries()
 		} else if f = c.obstacle(x); x.Reply().IsReply() && f != nil && f.Code == report.Unauthorized {
 			f = nil // one way of refusing

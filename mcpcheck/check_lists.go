@@ -74,7 +74,25 @@ func (c *checker) checkLists() report.Check {
 	} else if findings = append(findings, c.restart(new(wire.Journal))); c.broken == nil {
 		read(c.a, "after a restart")
 	}
+	if c.b != nil && c.broken == nil && len(c.steps) > 0 && c.needBaseline() == nil {
+		findings = append(findings, c.afterScenario(methods))
+	}
 	return report.Tried(fmt.Sprintf("%s, read %d times", count(len(methods), "list"), done), findings...)
+}
+
+// afterScenario catches a call that changes the lists of only the instance that
+// served it. Resources are left out: they are state, which balance looks at.
+func (c *checker) afterScenario(methods []string) *report.Finding {
+	methods = slices.DeleteFunc(slices.Clone(methods), func(m string) bool { return strings.HasPrefix(m, "resources/") })
+	onB, obstacleB := c.readLists(c.b, "", methods...)
+	onA, obstacleA := c.readLists(c.a, "on A than on B, once A has run the scenario", methods...)
+	f := cmp.Or(obstacleA, obstacleB)
+	for _, method := range methods {
+		if f == nil {
+			f = c.compare(method, onB[method], onA[method])
+		}
+	}
+	return f
 }
 
 func checkHints(method string, pages []wire.Exchange) *report.Finding {

@@ -84,7 +84,7 @@ func named(name string, outcome report.Check) report.Check {
 func (c *checker) checkAll() report.Report {
 	var r report.Report
 	if len(c.steps) == 0 {
-		r.Notes = append(r.Notes, "With no scenario, only the handshake and the lists were tried. A scenario would show whether "+
+		r.Notes = append(r.Notes, "With no scenario steps, only the handshake and the lists were tried. A scenario would show whether "+
 			"your tools' state and questions survive too; mcpcheck init drafts one.")
 	} else {
 		var tools []string
@@ -92,14 +92,17 @@ func (c *checker) checkAll() report.Report {
 			tools = append(tools, step.Call)
 		}
 		c.progress("the scenario will be repeated many times; it calls %s", strings.Join(slices.Compact(slices.Sorted(slices.Values(tools))), ", "))
+		if !slices.ContainsFunc(c.steps[1:], scenario.Step.NoticesLoss) {
+			r.Notes = append(r.Notes, "No later step has an expect or uses a saved value, so lost state may have gone unnoticed.")
+		}
 	}
 	if c.broken = c.meet(); c.broken == nil {
 		r.Revision = c.version
 		note := "The server speaks MCP " + c.version + "."
 		if c.alsoOld {
-			note = "The server speaks both revisions, and was tested on the newer, " + raw.New + "."
+			note = "The server speaks both revisions, and was tested on the newer, " + raw.New + "; --old tests the other."
 		}
-		r.Notes = append([]string{wire.Clip(note, wire.Width)}, r.Notes...)
+		r.Notes = append([]string{wire.Clip(note, 2*wire.Width)}, r.Notes...)
 	}
 
 	checks := c.checks()
@@ -134,10 +137,12 @@ func (c *checker) meet() (obstacle *report.Finding) {
 	t.close()
 	old := !hello.Failed() && hello.Reply().Get("result.protocolVersion").Str != "" && hello.Reply().Get("result.protocolVersion").Str < raw.New
 	switch {
-	case modern:
+	case modern && !c.old:
 		c.alsoOld, c.capabilities = old, discover.Reply().Get("result.capabilities")
 	case old:
 		c.version, c.capabilities = t.client.Version, hello.Reply().Get("result.capabilities")
+	case modern:
+		return report.Find(report.WrongCall, "The server speaks only %s, so leave out --old.", raw.New)
 	default:
 		f := report.Find(report.NotMCP, "Neither server/discover nor initialize got an MCP answer at %s: %s.", hello.Path, hello.Outcome())
 		f.Listing = c.outputOf("A")
@@ -181,6 +186,9 @@ func (c *checker) obstacle(x wire.Exchange) *report.Finding {
 		return nil
 	}
 	f := report.Find(code, "%s to %s got %s.", x.Title(), cmp.Or(x.Via, x.Instance), x.Outcome()).Showing(x)
+	if code == report.Timeout && x.Held() {
+		f.Summary += " The server was still sending events."
+	}
 	f.Listing = c.outputOf(x.Instance)
 	return f
 }

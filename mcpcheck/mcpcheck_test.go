@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/xml"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -72,7 +73,7 @@ func TestOurOwnServers(t *testing.T) {
 	want(t, 0, "skipped skipped pass pass skipped", "--url", a.Endpoint(), "--scenario", "scenarios/cart.yaml")
 
 	draft := mcpcheck(t, "init", "--url", a.Endpoint()).Stdout
-	for text, steps := range map[string]int{draft: 1, strings.ReplaceAll(draft, "  # ", "  "): 5} {
+	for text, steps := range map[string]int{draft: 0, strings.ReplaceAll(draft, "  # ", "  "): 5} {
 		if parsed, err := scenario.Parse([]byte(text)); err != nil || len(parsed) != steps {
 			t.Errorf("%d steps, %v:\n%s", len(parsed), err, text)
 		}
@@ -92,6 +93,7 @@ func TestEachFaultIsFoundUnderItsCheck(t *testing.T) {
 		"map-keys":           "pass pass pass list-key-order",
 		"clock paged":        "pass pass pass list-text",
 		"own-tool":           "pass pass pass list-items",
+		"tool-after-use":     "pass pass pass list-items",
 		"no-hints":           "pass pass pass hints-missing",
 		"bad-hints":          "pass pass pass hints-invalid",
 		"old":                "session-unknown session-unknown question-pinned pass",
@@ -107,6 +109,22 @@ func TestEachFaultIsFoundUnderItsCheck(t *testing.T) {
 			}
 		})
 	}
+}
+
+// mcpcheck's own earlier runs must not supply the state that a later one looks for.
+func TestAKeyThatTheCallerChooses(t *testing.T) {
+	t.Parallel()
+	for _, key := range []string{"fixed", "${unique}"} {
+		file := filepath.Join(t.TempDir(), "s.yaml")
+		labtest.Check(t, os.WriteFile(file, fmt.Appendf(nil,
+			`steps: [{call: weather}, {call: hold, with: {holdId: %[1]q, room: 1}}, {call: show, with: {holdId: %[1]q}}]`, key), 0o600))
+		want(t, 1, "state-not-shared pass skipped pass skipped", "--run", booking(t)+" local-disk", "--scenario", file)
+	}
+}
+
+func TestTheOlderOfTwoRevisions(t *testing.T) {
+	t.Parallel()
+	want(t, 1, "session-unknown session-unknown skipped pass skipped", "--run", booking(t)+" both", "--old")
 }
 
 var healthy = []string{"", "paged", "streams", "text-only", "slow-start", "both", "asks-twice", "asks-again", "no-state", "token", "& exit 0", "; :"}

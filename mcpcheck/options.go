@@ -30,7 +30,7 @@ type options struct {
 	command, path, via, scenarioFile string
 	urls, headerLines                []string
 	timeout                          time.Duration
-	json                             bool
+	old, json                        bool
 	html, junit                      string
 
 	// Set by resolve.
@@ -54,6 +54,7 @@ func parseOptions() *options {
 	flag.StringVar(&o.scenarioFile, "scenario", "", "the YAML `file` of tool calls to repeat")
 	flag.Func("header", "a `'Name: value'` to send with every request; may be repeated", collect(&o.headerLines))
 	flag.DurationVar(&o.timeout, "timeout", 10*time.Second, "the `time` to wait for each reply")
+	flag.BoolVar(&o.old, "old", false, "test a server that speaks both revisions on the older")
 	flag.BoolVar(&o.json, "json", false, "print the report as JSON")
 	flag.StringVar(&o.html, "html", "", "also write the report, with diagrams, to this `file`")
 	flag.StringVar(&o.junit, "junit", "", "also write the report as JUnit XML to this `file`")

@@ -30,9 +30,12 @@ func (t *trial) rounds(step, nth int) (wire.Exchange, error) {
 		if hasForms(x) {
 			t.asked[step]++
 		}
+		for _, request := range x.Reply().Get("result.inputRequests").ForEach {
+			if err := t.canAnswer(step, request); err != nil {
+				return x, err
+			}
+		}
 		switch {
-		case hasForms(x) && t.actions[step].Answer == nil:
-			return x, errNoAnswer
 		case answered == maxRounds:
 			return x, errEndless
 		case t.asked[step] == nth:

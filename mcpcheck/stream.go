@@ -22,7 +22,6 @@ const patience = time.Second
 // A listener answers what the server asks during one action.
 type listener struct {
 	*trial
-	step   int
 	hangUp context.CancelFunc
 
 	mu      sync.Mutex
@@ -32,7 +31,7 @@ type listener struct {
 
 func (t *trial) converseOnStream(step int) (wire.Exchange, error) {
 	ctx, hangUp := context.WithCancel(t.ctx)
-	l, to := &listener{trial: t, step: step, hangUp: hangUp}, t.route()
+	l, to := &listener{trial: t, hangUp: hangUp}, t.route()
 	t.asked[step] = 0
 	var standing sync.WaitGroup
 	if t.actions[step].Answer != nil && t.client.Session != "" {
@@ -102,8 +101,9 @@ func (l *listener) hear(event wire.Event) {
 	case "ping":
 		response["result"] = raw.Object{}
 	case "elicitation/create":
-		if l.asked[l.step]++; l.actions[l.step].Answer == nil {
-			l.err = errNoAnswer
+		l.asked[l.step]++
+		if err := l.canAnswer(l.step, event.Data.Get("@this")); err != nil {
+			l.err = err
 		} else if l.asked[l.step] > maxRounds {
 			l.err = errEndless
 		} else if l.beforeAnswer != nil {

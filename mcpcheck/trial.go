@@ -55,6 +55,7 @@ type trial struct {
 	route        func() raw.Target // where the next request goes
 	beforeAnswer func()            // optional
 
+	step    int           // the action under way
 	hello   wire.Exchange // initialize, on the old revision
 	home    raw.Target    // where that went
 	saved   scenario.Values
@@ -63,7 +64,7 @@ type trial struct {
 }
 
 func (c *checker) newTrial(actions []action, on *instance) *trial {
-	t := &trial{checker: c, actions: actions, saved: scenario.Values{}, home: on.Target}
+	t := &trial{checker: c, actions: actions, saved: scenario.NewValues(), home: on.Target}
 	t.replies, t.asked = make([]wire.Exchange, len(actions)), make([]int, len(actions))
 	t.client = &raw.Client{Version: c.version, Progress: true, Header: c.header, Timeout: c.timeout, Transport: c.transport, Journal: &t.journal}
 	t.stayOn(on)
@@ -85,7 +86,6 @@ type stop struct {
 
 var (
 	errEndless    = fmt.Errorf("the server was still asking after %d rounds", maxRounds)
-	errNoAnswer   = errors.New("the server asked a question, and the step has no answer")
 	errAskedAgain = errors.New("the answer was not taken, and the question came again")
 )
 
@@ -153,6 +153,7 @@ func succeeded(x wire.Exchange) bool { return !x.Failed() && x.Reply().Get("resu
 
 // do runs one action, through any questions, and judges its result.
 func (t *trial) do(step int) *stop {
+	t.step = step
 	converse := t.converseOnStream
 	if t.stateless() {
 		converse = t.converseInRounds
@@ -213,6 +214,23 @@ func fit(args raw.Object, schema gjson.Result, header http.Header) {
 			header.Set("Mcp-Param-"+mirror, raw.HeaderValue(scenario.Text(value)))
 		}
 	}
+}
+
+// canAnswer fails if the step's answer does not fit what the server asks.
+func (t *trial) canAnswer(step int, request gjson.Result) error {
+	answer, form := t.actions[step].Answer, request.Get("params.requestedSchema")
+	switch method := request.Get("method").Str; {
+	case method != "elicitation/create" || request.Get("params.mode").Str == "url":
+		return fmt.Errorf("the server asks for %s, and mcpcheck can answer only forms", method)
+	case answer == nil:
+		return fmt.Errorf("the server shows a form with the fields %s, and the step has no answer", form.Get("properties.@keys").Raw)
+	}
+	for _, field := range form.Get("required").Array() {
+		if _, ok := answer[field.Str]; !ok && !form.Get("properties."+gjson.Escape(field.Str)+".default").Exists() {
+			return fmt.Errorf("the form requires %s, and the step's answer lacks it", field.Raw)
+		}
+	}
+	return nil
 }
 
 // acceptance is the step's answer to any form.

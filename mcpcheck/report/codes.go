@@ -114,5 +114,5 @@ var Kinds = map[Code]Kind{
 	Busy:           {"", "The server limits its rate, or is not ready.", "Raise the limit for this run, or try again."},
 	TooLarge:       {"", "A reply or a list is beyond what mcpcheck reads: 16 MiB, and 200 pages.", "Check that the list's cursors come to an end."},
 	ScenarioFailed: {"", "The step fails with nothing disturbed, so a failure elsewhere would prove nothing.", "Mend the step's tool name, arguments, expect or answer."},
-	NotRepeatable:  {"", "The scenario gives different results from run to run, or uses something up.", "Make each run create what it needs, and expect only what is always so."},
+	NotRepeatable:  {"", "The scenario gives different results from run to run, or uses something up.", `Make each run create what it needs, with "${unique}" in names that you choose, and expect only what is always so.`},
 }

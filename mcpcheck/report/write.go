@@ -17,14 +17,18 @@ import (
 // WriteText writes the report for a terminal.
 func (r *Report) WriteText(w io.Writer) error {
 	var b strings.Builder
-	told := map[string]bool{}
+	var findings []Finding
+	checksOf := map[string][]string{} // one obstacle often stops several checks
 	for _, check := range r.Checks {
 		for _, f := range check.Findings {
-			if !told[f.Summary] { // one obstacle often stops several checks
-				told[f.Summary] = true
-				fmt.Fprintf(&b, "\n%s\n%s", wire.Bold.Sprintf("%s: %s", check.Name, f.Code), f.text())
+			if checksOf[f.Summary] == nil {
+				findings = append(findings, f)
 			}
+			checksOf[f.Summary] = append(checksOf[f.Summary], check.Name)
 		}
+	}
+	for _, f := range findings {
+		fmt.Fprintf(&b, "\n%s\n%s", wire.Bold.Sprintf("%s: %s", strings.Join(checksOf[f.Summary], ", "), f.Code), f.text())
 	}
 	b.WriteString("\n")
 	tones := map[Verdict]*color.Color{Pass: wire.Good, Fail: wire.Bad, Inconclusive: wire.Bold, Skipped: wire.Faint}
@@ -46,7 +50,7 @@ func (r *Report) WriteText(w io.Writer) error {
 func (f Finding) paragraphs() []string {
 	text := []string{f.Summary, "Likely cause: " + f.Cause, "Change: " + f.Fix}
 	if f.Experiment != "" {
-		text = append(text, "Explained by: make exp"+f.Experiment)
+		text = append(text, fmt.Sprintf("Experiment %[1]s explains it: run exp%[1]s, which comes with mcpcheck.", f.Experiment))
 	}
 	return text
 }

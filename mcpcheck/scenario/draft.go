@@ -10,8 +10,8 @@ import (
 	"mcpcart/internal/wire"
 )
 
-// Draft writes a scenario to edit, from a server's tools. Only those that need
-// no argument and say that they change nothing are switched on.
+// Draft writes a scenario to edit, from a server's tools. Every call is commented
+// out: only a person knows which are safe to repeat.
 func Draft(tools []gjson.Result) string {
 	var b strings.Builder
 	b.WriteString(`# A draft for mcpcheck, which will call these tools many times.
@@ -20,6 +20,7 @@ func Draft(tools []gjson.Result) string {
 #   expect: {path: value}    is how mcpcheck notices that state was lost
 #   answer: {field: value}   accepts the forms that the tool shows
 #   once: path               must stay the same if that answer is sent twice
+# Put "${unique}" into names that you choose, so that no run finds an earlier one's.
 steps:
 `)
 	for _, tool := range tools {
@@ -27,16 +28,12 @@ steps:
 		for _, name := range tool.Get("inputSchema.required").Array() {
 			args = append(args, quoted(name.Str)+": "+example(tool.Get("inputSchema.properties."+gjson.Escape(name.Str))))
 		}
-		margin := "  # "
-		if len(args) == 0 && tool.Get("annotations.readOnlyHint").Bool() {
-			margin = "  "
-		}
 		if about := strings.Join(strings.Fields(tool.Get("description").Str), " "); about != "" {
 			fmt.Fprintf(&b, "\n  ## %s", wire.Clip(about, wire.Width-5))
 		}
-		fmt.Fprintf(&b, "\n%s- call: %s\n", margin, quoted(tool.Get("name").Str))
+		fmt.Fprintf(&b, "\n  # - call: %s\n", quoted(tool.Get("name").Str))
 		if len(args) > 0 {
-			fmt.Fprintf(&b, "%s  with: {%s}\n", margin, strings.Join(args, ", "))
+			fmt.Fprintf(&b, "  #   with: {%s}\n", strings.Join(args, ", "))
 		}
 	}
 	return b.String()
@@ -55,8 +52,11 @@ func example(schema gjson.Result) string {
 	if first := schema.Get("enum.0"); first.Type == gjson.String {
 		return fmt.Sprintf("%+q", first.Str)
 	}
-	if value, ok := map[string]string{"integer": "1", "number": "1", "boolean": "true", "array": "[]", "object": "{}"}[schema.Get("type").Str]; ok {
-		return value
+	examples := map[string]string{"integer": "1", "number": "1", "boolean": "true", "array": "[]", "object": "{}"}
+	for _, kind := range schema.Get("type").Array() { // one type, or a list of them
+		if value, ok := examples[kind.Str]; ok {
+			return value
+		}
 	}
 	return `""`
 }

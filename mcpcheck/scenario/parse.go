@@ -30,7 +30,7 @@ func Parse(data []byte) ([]Step, error) {
 	if decoder.Decode(&another) == nil && another.Content[0].Tag != "!!null" {
 		return nil, fmt.Errorf("line %d: a second document; a file holds one scenario", another.Line)
 	}
-	p := &parser{saved: map[string]bool{}}
+	p := &parser{saved: map[string]bool{Unique: true}}
 	var steps []Step
 	p.mapping(document.Content[0], "a scenario", func(key, list *yaml.Node) {
 		switch {
@@ -45,8 +45,8 @@ func Parse(data []byte) ([]Step, error) {
 			steps = append(steps, p.step(node))
 		}
 	})
-	if len(steps) == 0 {
-		p.fail(document.Content[0], "there are no steps")
+	if len(document.Content[0].Content) == 0 {
+		p.fail(document.Content[0], "the file needs steps:")
 	}
 	return steps, p.err
 }

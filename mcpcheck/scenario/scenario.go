@@ -2,6 +2,7 @@
 package scenario
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -21,6 +22,9 @@ type Step struct {
 	Expect []Expect
 	Once   *Selector
 }
+
+// NoticesLoss reports whether the step could fail because earlier state is gone.
+func (s Step) NoticesLoss() bool { return len(s.Expect) > 0 || strings.Contains(Text(s.With), "${") }
 
 // A Save gives a part of a result a name.
 type Save struct {
@@ -72,6 +76,12 @@ func (s Selector) In(result gjson.Result) (value any, found bool) {
 
 // Values are what earlier steps have saved.
 type Values map[string]any
+
+// Unique is the name of a value that is new in each run of a scenario.
+const Unique = "unique"
+
+// NewValues returns the values with which a run begins.
+func NewValues() Values { return Values{Unique: strings.ToLower(rand.Text()[:12])} }
 
 // reference matches ${name}, and its escaped form $${name}.
 var reference = regexp.MustCompile(`\$?\$\{([^{}]*)\}`)

@@ -8,8 +8,11 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 )
+
+var used atomic.Bool
 
 func listTools(cursor int64) object {
 	names := []string{"weather", "hold", "show", "book"} // stable, and not sorted
@@ -20,7 +23,7 @@ func listTools(cursor int64) object {
 	if is("map-order") {
 		names = slices.Collect(maps.Keys(map[string]bool{"weather": true, "hold": true, "show": true, "book": true}))
 	}
-	if is("own-tool") {
+	if is("own-tool") || is("tool-after-use") && used.Load() {
 		names = append(names, fmt.Sprint("debug_", os.Getpid()))
 	}
 	var tools []json.RawMessage

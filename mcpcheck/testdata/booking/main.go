@@ -53,7 +53,7 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 	case is("busy") && method == "tools/call":
 		http.Error(w, "slow down", http.StatusTooManyRequests)
-	case is("old") || is("both") && method == "initialize":
+	case is("old") || is("both") && r.Header.Get("Mcp-Method") == "":
 		x.serveOld(method)
 	case method == "server/discover":
 		x.reply("result", object{"supportedVersions": []string{"2026-07-28"}, "capabilities": object{"tools": object{}}})

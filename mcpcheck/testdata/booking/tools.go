@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -43,7 +44,8 @@ func (x exchange) callTool() {
 	case name == "hold" && is("sells-out") && os.Mkdir(path("sold"), 0o700) != nil:
 		x.failure("sold out")
 	case name == "hold":
-		id = rand.Text()
+		id = cmp.Or(id, rand.Text()) // a caller may choose the name
+		used.Store(true)
 		_ = os.WriteFile(path(id), []byte(args.Raw), 0o600)
 		x.result(object{"holdId": id})
 	case err != nil:
