@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mcpcart/cartcore"
+	"mcpcart/internal/labtest"
 	"mcpcart/internal/raw"
 	"mcpcart/internal/wire"
 )
@@ -55,6 +56,11 @@ func (b *bench) disk() {
 	for i, carts := range []string{"400", "100,400"} {
 		row("adds over HTTP, 16 clients, "+carts+" carts", fmt.Sprintf("%.0f a second", percentile(rates[i], 0.5)))
 		row("first reply, "+carts+" carts", wire.Millis(percentile(starts[i], 0.5)))
+	}
+
+	for _, kind := range []string{"postgres", "redis"} {
+		load := b.prepare(b.serve(b.ours("servernew", "CART_STORE="+must(labtest.StartDatabase(b.ctx, b.lab, kind)).URL)), "cart_add_item")
+		row("for comparison, 16 clients on "+kind, fmt.Sprintf("%.0f a second", b.median(func() float64 { return b.apply(b.round, load)[0].perSecond })))
 	}
 
 	// Three carts with different histories take their adds in turn.

@@ -100,6 +100,17 @@ func TestOldServerWantsASession(t *testing.T) {
 	wantRefusal(t, s.Tool("catalog_list", nil), 404, 0)
 }
 
+func TestPingIsGone(t *testing.T) {
+	onBoth(t, func(t *testing.T, server string, p *lab.Process) {
+		s := labtest.Connect(t, server, p)
+		if x := s.Call(t.Context(), s.To, "ping", nil); server == servernew {
+			wantRefusal(t, x, 404, -32601)
+		} else {
+			s.OK(x)
+		}
+	})
+}
+
 func TestBodiesThatAreRefused(t *testing.T) {
 	onBoth(t, func(t *testing.T, server string, p *lab.Process) {
 		s := labtest.Connect(t, server, p)

@@ -50,11 +50,8 @@ func Main(p Program) {
 		issuer   = cli.Setting("OAUTH_ISSUER", "", "the `URL` of the issuer whose tokens are required; needs PUBLIC_URL", signin.ParseIssuer)
 	)
 	cli.Parse(p.Name, fmt.Sprintf("%s serves a shopping cart over MCP %s, at /mcp.", p.Name, p.Revision))
-	// Not at once: both are for a server under load, and would delay the first reply.
-	time.AfterFunc(100*time.Millisecond, func() {
-		tune.RoomForStacks()
-		tune.RoomForGarbage()
-	})
+	tune.RoomForGarbage()
+	time.AfterFunc(100*time.Millisecond, tune.RoomForStacks) // not at once, which would delay the first reply
 	cli.Run(func(ctx context.Context) error {
 		store, err := stores.Open(ctx, *location)
 		if err != nil {

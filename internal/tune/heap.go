@@ -6,7 +6,7 @@ package tune
 import "os"
 
 // Ballast is how much garbage may gather between collections, at least.
-const Ballast = 12 << 20
+const Ballast = 11 << 20
 
 var ballast []byte
 
@@ -16,7 +16,7 @@ var ballast []byte
 // A stateless server holds almost nothing and makes garbage fast, so by default
 // it collects every few dozen requests. A high GOGC would mend that too, but
 // would multiply a large heap. The ballast is never touched, so it takes no
-// memory itself.
+// memory itself, provided that this is called first thing, on a fresh heap.
 func RoomForGarbage() {
 	if ballast == nil && os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		ballast = make([]byte, Ballast)

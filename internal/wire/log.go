@@ -1,13 +1,14 @@
 package wire
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/segmentio/encoding/json"
 )
 
 // A LogFormat is a value of WIRE_LOG.
