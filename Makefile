@@ -55,6 +55,7 @@ lint: $(LINT) ## gofmt, go vet and golangci-lint, on each module by itself
 	@test -z "$$(gofmt -l $$(git ls-files '*.go') | tee /dev/stderr)"
 	@set -e; export GOWORK=off; for m in $(MODULES); do \
 		(echo "lint $$m"; cd $$m; go vet -tags full ./...; $(LINT) run -c $(CURDIR)/.golangci.yml ./...); done
+	@$(LINT) run ./mcpcheck/testdata/booking
 docs: ## regenerate the docs' wire excerpts and diagrams from a run
 	go test -count=1 ./docs -run TestGenerated -update
 bench: bench/peers/ts/node_modules ## servernew beside its peers; needs wrk and Node (ARGS=-h)

@@ -13,8 +13,8 @@ import (
 	"mcpcart/internal/tune"
 )
 
-func (b *bench) goPeer(name, program string, env ...string) contender {
-	return contender{name, []string{b.path(program)}, env}
+func (b *bench) goPeer(name, program string) contender {
+	return contender{name, []string{b.path(program)}, nil}
 }
 
 func (b *bench) typeScript() contender {

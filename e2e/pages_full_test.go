@@ -23,7 +23,7 @@ import (
 
 // browse opens a file in headless Chromium, on a narrow screen. Anything on the
 // console, or any request but for the file, fails the test.
-func browse(t *testing.T, path string, actions ...chromedp.Action) {
+func browse(t *testing.T, path string, actions ...chromedp.Action[chromedp.Void]) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
@@ -31,7 +31,7 @@ func browse(t *testing.T, path string, actions ...chromedp.Action) {
 	defer closeBrowser()
 	ctx, closeTab := chromedp.NewContext(ctx)
 	defer closeTab()
-	chromedp.ListenTarget(ctx, func(event any) {
+	labtest.Check(t, chromedp.Listen(ctx, func(event any) {
 		switch event := event.(type) {
 		case *runtime.EventExceptionThrown, *runtime.EventConsoleAPICalled, *log.EventEntryAdded:
 			t.Errorf("on the console: %+v", event)
@@ -40,17 +40,23 @@ func browse(t *testing.T, path string, actions ...chromedp.Action) {
 				t.Errorf("the page fetched %s", event.Request.URL)
 			}
 		}
-	})
-	var overflows bool
-	labtest.Check(t, chromedp.Run(ctx, chromedp.EmulateViewport(375, 700), chromedp.Navigate("file://"+path), chromedp.Tasks(actions),
-		chromedp.Evaluate(`document.documentElement.scrollWidth > innerWidth`, &overflows)))
+	}))
+	labtest.Check(t, chromedp.Do(ctx, chromedp.EmulateViewport(375, 700), chromedp.Navigate("file://"+path)))
+	labtest.Check(t, chromedp.Do(ctx, actions...))
+	overflows, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`document.documentElement.scrollWidth > 375`))
+	labtest.Check(t, err)
 	if overflows {
 		t.Error("the page scrolls sideways")
 	}
 }
 
-func shown(selector string, text *string) chromedp.Action {
-	return chromedp.Evaluate(`[...document.querySelectorAll('.detail:not([hidden]) `+selector+`')].map(e => e.innerText).join()`, text)
+// shown reads the text of what a selector finds in the open detail.
+func shown(selector string, text *string) chromedp.Action[chromedp.Void] {
+	read := chromedp.Evaluate[string](`[...document.querySelectorAll('.detail:not([hidden]) ` + selector + `')].map(e => e.innerText).join()`)
+	return func(ctx context.Context, target *chromedp.Target) (_ chromedp.Void, err error) {
+		*text, err = read(ctx, target)
+		return chromedp.Void{}, err
+	}
 }
 
 func TestPagesInABrowser(t *testing.T) {
@@ -60,7 +66,7 @@ func TestPagesInABrowser(t *testing.T) {
 		labtest.Succeed(t, "", nil, rigged(t, name, nil), "--out", dir)
 		var clicked, marked, closed, byKeys string
 		browse(t, filepath.Join(dir, name+".html"),
-			chromedp.Click(".arrow", chromedp.ByQuery), shown("pre", &clicked), shown("mark.session", &marked),
+			chromedp.Click(chromedp.CSS(".arrow")), shown("pre", &clicked), shown("mark.session", &marked),
 			chromedp.KeyEvent(kb.Escape), shown("pre", &closed),
 			chromedp.KeyEvent(kb.Tab+kb.Enter+kb.ArrowDown), shown("pre", &byKeys))
 		labtest.Contains(t, clicked, `"method": "initialize"`, "Mcp-Session-Id: "+marked)

@@ -17,7 +17,7 @@ func main() {
 	story.Main(story.Experiment{
 		Name: "exp01", Title: "The load balancer", WriteUp: "01-load-balancer.md",
 		Intro: "One shopping cart, served on two revisions of MCP. What happens when one process is no longer enough? " +
-			"Each numbered line below is a real HTTP exchange: the instance it reached, what it carried, and what came back.",
+			"Every exchange below is real: the instance that it reached, what it carried, and what came back.",
 		Acts: []story.Act{{
 			Title: "One instance",
 			Intro: "A client puts a keyboard and two cables into a cart.",
@@ -105,6 +105,7 @@ func busy(s *story.Stage, door story.Door) map[string]int {
 
 func stickyLoad(s *story.Stage) {
 	served := busy(s, s.Proxy("sticky proxy", lab.Sticky(twoInstances(s))))
+	s.NoteAt("B", "B has served %d", served["B"])
 	s.Check(served["A"] == busyCalls && served["B"] == 0, "A served %d of those calls, and B %d.", served["A"], served["B"])
 }
 
@@ -125,6 +126,7 @@ func deadHome(s *story.Stage) {
 	}
 	s.Note("nine more clients fill carts of their own")
 	s.Kill(a)
+	s.NoteAt("B", "B is still running")
 	lost := 0
 	for _, shopper := range shoppers {
 		if _, err := shopper.View(s.Ctx); err != nil {

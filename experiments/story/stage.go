@@ -106,8 +106,11 @@ func (s *Stage) Last() wire.Exchange {
 
 // Note puts something that happened off the wire among the exchanges. Any
 // goroutine may call it, or Wait or Kill.
-func (s *Stage) Note(format string, args ...any) {
-	s.journal.Note(wire.Note{Text: fmt.Sprintf(format, args...)})
+func (s *Stage) Note(format string, args ...any) { s.NoteAt("", format, args...) }
+
+// NoteAt is Note for something that happened at an instance, not the client.
+func (s *Stage) NoteAt(instance, format string, args ...any) {
+	s.journal.Note(wire.Note{Instance: instance, Text: fmt.Sprintf(format, args...)})
 }
 
 // Wait lets time pass, where that is the point.

@@ -24,7 +24,7 @@ const (
 	maxPause        = 3 * time.Second
 
 	labelX     = clientX + 12
-	labelChars = 56
+	labelChars = 51
 )
 
 type drawing struct {
@@ -44,7 +44,7 @@ type lane struct {
 type bar struct {
 	X, Y, Height int
 	Label        string
-	Failed       bool
+	Held, Failed bool
 }
 
 type note struct {
@@ -75,8 +75,8 @@ func layOut(id string, entries []wire.Entry) drawing {
 		}
 		last, y = m.At, y+rowHeight
 		if m.Kind == wire.Noted {
-			d.Notes = append(d.Notes, d.note(*m.Entry.Note, y-8))
-			y += 10
+			d.Notes = append(d.Notes, d.note(*m.Entry.Note, y-14))
+			y += 8
 			continue
 		}
 		x := m.Entry.Exchange
@@ -89,9 +89,9 @@ func layOut(id string, entries []wire.Entry) drawing {
 		case wire.Requested:
 			began[x] = y
 		case wire.Ended:
-			held := bar{X: a.From - 5, Y: began[x], Height: y - began[x], Failed: x.Failed()}
-			if x.Held() {
-				held.Label = strings.TrimSpace("held open " + wire.Millis(x.Elapsed))
+			held := bar{X: a.From - 5, Y: began[x], Height: y - began[x], Held: x.Held(), Failed: x.Failed()}
+			if label := strings.TrimSpace("held open " + wire.Millis(x.Elapsed)); held.Held && !held.Failed && textWidth(label) < held.Height {
+				held.Label = label
 			}
 			d.Bars = append(d.Bars, held)
 			y += 8
@@ -142,7 +142,7 @@ func (d drawing) x(names ...string) int {
 }
 
 func (d drawing) note(n wire.Note, y int) note {
-	text := wire.Clip(n.Text, labelChars+2)
+	text := wire.Clip(n.Text, labelChars+7)
 	length := textWidth(text) + 16
 	left := min(max(2, d.x(n.Instance, "client")-length/2), width-2-length)
 	return note{left, y, length, text, n.Alarm}

@@ -79,11 +79,10 @@ func (a Address) Serve(ctx context.Context, title string, h http.Handler) error 
 	// connections, which a balancer can safely try elsewhere, and give the open
 	// ones a moment to bring their last request.
 	_ = listener.Close()
-	<-failed
 	time.Sleep(lastCall)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
-	if server.Shutdown(grace) != nil {
+	if errors.Is(server.Shutdown(grace), context.DeadlineExceeded) {
 		return server.Close()
 	}
 	return nil

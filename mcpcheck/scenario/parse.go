@@ -23,7 +23,7 @@ func Parse(data []byte) ([]Step, error) {
 	var document, another yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, errors.New("line 1: the file is empty; it needs steps:")
+		return nil, errors.New("line 1: the file is empty; it needs a list of steps")
 	} else if err != nil {
 		return nil, syntaxError(data, err)
 	}
@@ -46,7 +46,7 @@ func Parse(data []byte) ([]Step, error) {
 		}
 	})
 	if len(document.Content[0].Content) == 0 {
-		p.fail(document.Content[0], "the file needs steps:")
+		p.fail(document.Content[0], "the file needs a list of steps")
 	}
 	return steps, p.err
 }

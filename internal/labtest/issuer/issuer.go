@@ -45,7 +45,7 @@ func Start() (*Issuer, error) {
 		}
 		provider.ServeHTTP(w, r)
 	})
-	i.Server.Start()
+	i.Start()
 	return i, nil
 }
 

@@ -180,8 +180,8 @@ func (s *Store) Secret(ctx context.Context) (secret string, err error) {
 // Each calls visit with every stored cart that can be read.
 func (s *Store) Each(ctx context.Context, visit func(cartcore.Cart)) error {
 	keys := s.client.Scan(ctx, 0, cartPrefix+"*", 1000).Iterator()
-	for keys.Next(ctx) {
-		if cart, err := s.Get(ctx, strings.TrimPrefix(keys.Val(), cartPrefix)); err == nil {
+	for key := range keys.Vals(ctx) {
+		if cart, err := s.Get(ctx, strings.TrimPrefix(key, cartPrefix)); err == nil {
 			visit(cart)
 		}
 	}
