@@ -15,8 +15,7 @@ exp02: ## a restart in mid-conversation
 exp03: ## confirm before checkout
 exp04: ## list caching
 $(EXPERIMENTS):
-	@go build -o bin/ ./serverold ./servernew ./roundrobin ./experiments/$@
-	@bin/$@ $(ARGS)
+	@go run ./experiments/$@ $(ARGS)
 
 ## By hand, each in a terminal of its own
 old: ## serverold A, port 3001

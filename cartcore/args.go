@@ -132,13 +132,13 @@ func readProductID(value gjson.Result) (string, error) {
 	return product.ID, err
 }
 
-// decimal bounds a number's digits and exponent, so reading it exactly is cheap.
-var decimal = regexp.MustCompile(`^\+?\d{1,30}(\.\d{0,30})?([eE][+-]?\d{1,2})?$`)
+// decimal bounds a number's exponent, so that reading a short one exactly is cheap.
+var decimal = regexp.MustCompile(`^\+?\d+(\.\d*)?([eE][+-]?\d{1,2})?$`)
 
 func readQuantity(value gjson.Result) (int, error) {
 	written := cmp.Or(text(value), "1")
 	n, err := strconv.Atoi(written)
-	if err != nil && decimal.MatchString(written) {
+	if err != nil && len(written) <= 64 && decimal.MatchString(written) {
 		// Not a float64, which would round 2.0000000000000000001 to a whole number.
 		if exact, ok := new(big.Rat).SetString(written); ok {
 			n, err = strconv.Atoi(exact.RatString())

@@ -95,14 +95,16 @@ func twoRounds(s *story.Stage) {
 func killedWhileAsking(s *story.Stage) {
 	began, server := time.Now(), s.Server("A", s.Durable())
 	asked, restarted := make(chan struct{}), make(chan struct{})
-	shopper := story.Must(s.Dial(server, s.Options(func(ctx context.Context, _ string) bool {
+	options := s.Options(func(ctx context.Context, _ string) bool {
 		close(asked)
 		select {
 		case <-restarted:
 		case <-ctx.Done():
 		}
 		return true
-	})))
+	})
+	options.HTTP.Transport = answerFirst{options.HTTP.Transport}
+	shopper := story.Must(s.Dial(server, options))
 	s.Fill(shopper)
 	failed := make(chan error, 1)
 	go func() {
@@ -123,6 +125,18 @@ func killedWhileAsking(s *story.Stage) {
 	s.Check(err != nil && s.Last().Status == http.StatusNotFound, "The answer reached a process that had asked nothing: 404.")
 	open := slices.ContainsFunc(s.StoredSince(began), func(cart cartcore.Cart) bool { return cart.Quote().Total == story.DemoTotal && !cart.Ordered() })
 	s.Check(open, "The cart is in the store, unordered. The checkout is lost.")
+}
+
+// answerFirst keeps the client from resuming its stream, which would get the same
+// 404 and race with the answer for it.
+type answerFirst struct{ http.RoundTripper }
+
+func (t answerFirst) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method == http.MethodGet {
+		<-r.Context().Done()
+		return nil, r.Context().Err()
+	}
+	return t.RoundTripper.RoundTrip(r)
 }
 
 func serverless(s *story.Stage) {

@@ -51,6 +51,11 @@ func Main(e Experiment) {
 	store := cli.Setting("STORE", "", "the durable `store`: a folder, postgres://… or redis://… (default: a temporary folder)", cli.Text)
 	cli.Parse(e.Name, e.Name+": "+e.Title+".\n"+strings.Join(wire.Wrap(e.Intro, wire.Width), "\n"))
 	cli.Run(func(ctx context.Context) error {
+		for _, program := range []string{string(Old), string(New), "roundrobin"} { // now, and not in mid-act
+			if _, err := lab.Binary(ctx, program); err != nil {
+				return err
+			}
+		}
 		l, err := lab.New()
 		if err != nil {
 			return err

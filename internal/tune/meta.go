@@ -52,7 +52,7 @@ func fits[T any](object []byte) bool {
 }
 
 func (c client) restore(req mcp.Request) {
-	if c.capabilities == nil {
+	if c.capabilities == nil || !mcp.HasParams(req) || req.GetParams().GetMeta() == nil {
 		return
 	}
 	meta := req.GetParams().GetMeta()

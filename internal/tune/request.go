@@ -16,22 +16,27 @@ type shortcut struct {
 	http.ResponseWriter
 	request context.Context
 
-	client  client                 // see meta.go
-	members atomic.Pointer[[]byte] // see results.go; set on the SDK's goroutine
+	client client                      // see meta.go
+	result atomic.Pointer[placeholder] // see results.go; set on the SDK's goroutine
 }
 
 type shortcutKey struct{}
 
+// revision is the one whose requests and results this package knows.
+const revision = "2026-07-28"
+
 // Request prepares a request, whose body is valid JSON, for a stateless
 // transport with JSONResponse. Its server must have [Middleware].
 func Request(w http.ResponseWriter, r *http.Request, body []byte) (http.ResponseWriter, *http.Request) {
-	s := &shortcut{ResponseWriter: w, request: r.Context()}
-	if method := r.Header.Get("Mcp-Method"); method == "tools/call" || method == "tools/list" {
+	if method := r.Header.Get("Mcp-Method"); (method == "tools/call" || method == "tools/list") && r.Header.Get("Mcp-Protocol-Version") == revision {
+		s := &shortcut{ResponseWriter: w, request: r.Context()}
 		body, s.client = liftClient(body)
+		w, r = s, r.WithContext(context.WithValue(r.Context(), shortcutKey{}, s))
+	} else {
+		r = r.WithContext(r.Context()) // net/http must keep seeing the original's body
 	}
-	r = r.WithContext(context.WithValue(r.Context(), shortcutKey{}, s))
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	return s, r
+	return w, r
 }
 
 // Middleware is the receiving middleware that completes [Request], and does

@@ -19,18 +19,29 @@ import (
 // Instead the result is encoded once, here. The SDK gets an empty one, and the
 // members are put into its reply on the way out.
 
+// A placeholder is the result that the SDK gets. It encodes as {}, and keeps the
+// _meta to which the SDK adds serverInfo.
+type placeholder struct {
+	mcp.ResultBase `json:"-"`
+	members        []byte // the rest of the real result, as a JSON object
+}
+
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// Write turns {…,"result":{"_meta":{…}}} into {…,"result":{"_meta":{…},MEMBERS}}.
+// Write turns {…,"result":{}} into {…,"result":{"_meta":{…},MEMBERS}}.
 func (s *shortcut) Write(reply []byte) (int, error) {
-	members := s.members.Swap(nil)
-	if members == nil || !bytes.Contains(reply, []byte(`"result":{"_meta":`)) {
+	result := s.result.Swap(nil)
+	if result == nil || !bytes.HasSuffix(reply, []byte(`"result":{}}`)) {
 		return s.ResponseWriter.Write(reply)
 	}
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	whole := append((*buffer)[:0], reply[:len(reply)-len("}}")]...)
-	whole = append(append(append(whole, ','), (*members)[1:]...), '}')
+	whole := append(append((*buffer)[:0], reply[:len(reply)-len("}}")]...), `"_meta":`...)
+	whole, err := json.Append(whole, result.GetMeta(), json.SortMapKeys)
+	if err != nil {
+		return 0, err
+	}
+	whole = append(append(append(whole, ','), result.members[1:]...), '}')
 	*buffer = whole
 	s.Header().Set("Content-Length", strconv.Itoa(len(whole)))
 	return len(reply), listen.WriteWhole(s.request, s.ResponseWriter, whole)
@@ -48,8 +59,9 @@ func (s *shortcut) liftResult(result mcp.Result, lastList *atomic.Pointer[encode
 	if members == nil {
 		return result
 	}
-	s.members.Store(&members)
-	return &mcp.ResultBase{Meta: result.GetMeta()} // to which the SDK adds serverInfo
+	p := &placeholder{mcp.ResultBase{Meta: result.GetMeta()}, members}
+	s.result.Store(p)
+	return p
 }
 
 // encodeCall encodes a finished result of one plain text, or returns nil.
@@ -65,7 +77,7 @@ func encodeCall(result *mcp.CallToolResult) []byte {
 		Type string `json:"type"`
 		Text string `json:"text"`
 	}
-	data, err := json.Append(make([]byte, 0, 3*len(text.Text)+128), &struct {
+	data, err := json.Append(make([]byte, 0, len(text.Text)*9/4+96), &struct {
 		Content    [1]block `json:"content"`
 		Structured any      `json:"structuredContent,omitempty"`
 		IsError    bool     `json:"isError,omitempty"`
