@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"mcpcart/cartcore"
 	"mcpcart/clientdemo/client"
 	"mcpcart/internal/wire"
 )
@@ -37,7 +38,7 @@ func basic(ctx context.Context, t *trip) error {
 		t.say("Cart %s:", cart.ID)
 	}
 	for _, item := range cart.Items {
-		t.say("  %3d × %-22s %9s", item.Quantity, item.Name, item.Price)
+		t.say("  %3d × %-22s %9s", item.Quantity, item.Name, item.Price*cartcore.Cents(item.Quantity))
 	}
 	t.say("  %s + %s tax = %s", cart.Subtotal, cart.Tax, cart.Total)
 	return nil

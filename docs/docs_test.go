@@ -95,7 +95,7 @@ func hunk(t *testing.T, file, name string) string {
 			}
 		}
 	}
-	lines := strings.SplitAfterN(labtest.Exec(t, dir, nil, "diff", "-U999", "serverold", "servernew").Stdout, "\n", 4)
+	lines := strings.SplitAfterN(labtest.Exec(t, dir, nil, "diff", "-bU999", "serverold", "servernew").Stdout, "\n", 4)
 	if len(lines) < 4 {
 		t.Fatalf("%s in %s is missing, or is the same in both servers", name, file)
 	}
@@ -140,6 +140,17 @@ func hasAnchor(page, anchor string) bool {
 		}
 	}
 	return false
+}
+
+// make diff names its files, to show them in reading order. It must miss none.
+func TestDiffShowsEveryFile(t *testing.T) {
+	files, _ := filepath.Glob("../server*/*.go")
+	diff := labtest.Succeed(t, "..", nil, "make", "diff")
+	for _, file := range files {
+		if name := strings.TrimPrefix(file, "../"); !strings.HasSuffix(name, "_test.go") && !strings.Contains(diff, " "+name) {
+			t.Errorf("make diff leaves out %s", name)
+		}
+	}
 }
 
 func TestEverySettingIsInTheReference(t *testing.T) {

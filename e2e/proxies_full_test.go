@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -62,6 +64,29 @@ func TestRollingRestartFailsNoCheckout(t *testing.T) {
 			}
 			t.Logf("%d checkouts through 6 restarts; %d additions were sent again", orders.Load(), resent.Load())
 		})
+	}
+}
+
+func TestProxiesNeverRepeatAnAddition(t *testing.T) {
+	t.Parallel()
+	var received atomic.Int64
+	failing := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			wire.PeekBody(r, 1<<20)
+			received.Add(1)
+			panic(http.ErrAbortHandler)
+		}
+	}))
+	defer failing.Close()
+	target := &lab.Process{Address: failing.Listener.Addr().String()}
+	for _, file := range []string{"nginx-new.conf", "haproxy-new.cfg"} {
+		s := labtest.Dial(t, servernew, labtest.New(t).RealProxy(file, []*lab.Process{target, target, target}))
+		for name, repeated := range map[string]bool{"cart_view": true, "cart_add_item": false, "=?base64?Y2FydF9hZGRfaXRlbQ==?=": false} {
+			s.Do(validCall(set("Mcp-Name", name)))
+			if n := received.Swap(0); n == 0 || (n > 1) != repeated {
+				t.Errorf("%s sent %s %d times", file, name, n)
+			}
+		}
 	}
 }
 

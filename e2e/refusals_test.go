@@ -66,6 +66,7 @@ func TestOnePieceBrokenAtATime(t *testing.T) {
 		"a later version":       {[]edit{set(version, "2099-01-01"), swap(raw.New, "2099-01-01")}, 400, -32022, nil},
 		"the old version":       {[]edit{set(version, raw.Old), swap(raw.New, raw.Old)}, 400, -32022, nil},
 		"an old initialize":     {[]edit{initialize, without(version), without("Mcp-Method"), without("Mcp-Name")}, 400, -32020, []string{raw.New}},
+		"a new initialize":      {[]edit{initialize, set("Mcp-Method", "initialize")}, 404, -32601, []string{raw.New}},
 		"an unknown method":     {[]edit{set("Mcp-Method", "cart/fly"), swap("tools/call", "cart/fly")}, 404, -32601, nil},
 		"an unknown tool":       {[]edit{set("Mcp-Name", "fly"), swap("cart_create", "fly")}, 400, -32602, []string{"fly"}},
 		"a numeric state":       {[]edit{swap(`"name"`, `"requestState":1,"name"`)}, 400, -32602, []string{"requestState"}},

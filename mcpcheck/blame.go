@@ -41,6 +41,7 @@ func (t *trial) blame(s *stop, lost report.Code, how string) *report.Finding {
 		code = report.AnswerRefused
 	}
 	f := report.Find(code, "%s, %s.", how, s).Showing(before, s.x)
+	f.FirstIsUndisturbed = len(f.Exchanges) == 2 && before.Start.Before(t.journal.Exchanges()[0].Start)
 	if f.Story = t.journal.Entries(); lost == report.StateLost {
 		f.Experiment = "02"
 	}
@@ -62,7 +63,7 @@ func (t *trial) recovery(f *report.Finding) {
 	case s == nil:
 		f.Summary += " A client recovers from a 404 with a new initialize, and the data was still there, so far as the last step checks."
 	default:
-		f.Summary += " A client recovers from a 404 with a new initialize, but the data was gone: " + s.String() + "."
+		f.Summary += " A client recovers from a 404 with a new initialize, but the data was gone: " + s.why.Error() + "."
 	}
 }
 

@@ -84,7 +84,7 @@ func named(name string, outcome report.Check) report.Check {
 func (c *checker) checkAll() report.Report {
 	var r report.Report
 	if len(c.steps) == 0 {
-		r.Notes = append(r.Notes, "With no scenario steps, only the handshake and the lists were tried. A scenario would show whether "+
+		r.Notes = append(r.Notes, "With no scenario steps, only connecting and the lists were tried. A scenario would show whether "+
 			"your tools' state and questions survive too; mcpcheck init drafts one.")
 	} else {
 		var tools []string

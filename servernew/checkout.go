@@ -54,8 +54,8 @@ func (s *server) checkout(ctx context.Context, req *mcp.CallToolRequest) (*mcp.C
 			return cartResult(order, err)
 		}
 	}
-	// Round 1, or an answer that is unclear, late or about another total: all
-	// get the question (Multi Round-Trip Requests, Error Handling).
+	// Round 1 gets the question. So does an answer that is unclear (Multi
+	// Round-Trip Requests, Error Handling), late, or about another total.
 	return s.ask(ctx, cart)
 }
 

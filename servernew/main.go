@@ -31,8 +31,8 @@ func main() {
 		Name:      name,
 		Revision:  revision,
 		Port:      3002,
-		Store:     ".cart-store", // a handle may come back to any process
-		ReplyType: "application/json",
+		Store:     ".cart-store",      // a handle may come back to any process
+		ReplyType: "application/json", // one reply, and nothing before it
 		Build: func(ctx context.Context, store cartcore.Store) (serve.Endpoint, error) {
 			signer, err := newSigner(ctx, *keys, store)
 			if err != nil {

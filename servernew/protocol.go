@@ -21,8 +21,8 @@ func (s *server) endpoint(listTTL time.Duration) serve.Endpoint {
 		// There is no handshake. A client that wants these facts asks
 		// server/discover, of any instance, at any time (Discovery).
 		SupportedProtocolVersions: []string{revision},
-		// The lists never change, so none has listChanged. That of prompts is
-		// empty, but the SDK serves it, so it has to be declared.
+		// The lists never change, so none has listChanged. The list of prompts
+		// is empty, but the SDK serves it, so it has to be declared.
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 		// Lists, reads and server/discover must say how long they keep. Ours are
 		// the same for everybody, so a shared cache may serve them (Caching).
@@ -47,11 +47,16 @@ func (s *server) endpoint(listTTL time.Duration) serve.Endpoint {
 	})
 	return func(w http.ResponseWriter, r *http.Request, message serve.Message) {
 		if refusal := s.gate(r, message); refusal != nil {
+			refusal.Message += "; this server speaks MCP " + revision + " only"
 			refusal.Send(w, message)
 			return
 		}
 		transport.ServeHTTP(w, r)
 	}
+}
+
+func badRequest(code int, format string, args ...any) *serve.Refusal {
+	return serve.Refuse(http.StatusBadRequest, code, format, args...)
 }
 
 // gate sees a request before the SDK does, for the cases in which the SDK's own
@@ -61,19 +66,19 @@ func (s *server) gate(r *http.Request, message serve.Message) *serve.Refusal {
 	// header is to be ignored (Streamable HTTP, Earlier Streamable HTTP Revisions).
 	r.Header.Del("Last-Event-ID")
 	if message.ID == nil {
-		return nil
+		return nil // a notification, for which the rules below are not made
 	}
 	if message.Method == "" {
-		return badRequest(jsonrpc.CodeInvalidRequest, "this server sends no requests, so it takes no responses; answer in inputResponses")
+		return badRequest(jsonrpc.CodeInvalidRequest, "this server sends no requests, so it takes no responses: answer in inputResponses")
 	}
 
 	// Headers repeat the body so that a proxy can route without parsing it; the
 	// SDK checks that they agree (Streamable HTTP, Server Validation). An old
-	// client's initialize ends here, and this message may be all that its user
-	// sees, so it names the revision (Versioning, Backward Compatibility).
+	// client's initialize ends here. The message may be all that its user sees,
+	// so every refusal names the revision (Versioning, Backward Compatibility).
 	for _, header := range []string{"MCP-Protocol-Version", "Mcp-Method"} {
 		if r.Header.Get(header) == "" {
-			return badRequest(mcp.CodeHeaderMismatch, "the required %s header is absent; this server speaks MCP %s only", header, revision)
+			return badRequest(mcp.CodeHeaderMismatch, "the required %s header is absent", header)
 		}
 	}
 
@@ -88,7 +93,7 @@ func (s *server) gate(r *http.Request, message serve.Message) *serve.Refusal {
 		} `json:"_meta"`
 	}
 	if message.ReadParams(&params) != nil {
-		return badRequest(jsonrpc.CodeInvalidParams, "params and _meta must be objects; name, requestState and the protocol version must be strings")
+		return badRequest(jsonrpc.CodeInvalidParams, "params and _meta must be objects, and name, requestState and the protocol version must be strings")
 	}
 	var missing []string
 	if params.Meta.Version == "" {
@@ -104,15 +109,13 @@ func (s *server) gate(r *http.Request, message serve.Message) *serve.Refusal {
 	case version != revision:
 		// This is all that is left of negotiation: the client picks from the
 		// list and tries again (Versioning, Protocol Version Negotiation).
-		refusal := badRequest(mcp.CodeUnsupportedProtocolVersion, "unsupported protocol version %q; this server speaks MCP %s only", version, revision)
+		refusal := badRequest(mcp.CodeUnsupportedProtocolVersion, "unsupported protocol version %q", version)
 		refusal.Data = mcp.UnsupportedProtocolVersionData{Supported: []string{revision}, Requested: version}
 		return refusal
+	case message.Method == "initialize":
+		return serve.Refuse(http.StatusNotFound, jsonrpc.CodeMethodNotFound, "there is no initialize")
 	case missing != nil:
 		return badRequest(jsonrpc.CodeInvalidParams, "params._meta lacks %s", strings.Join(missing, " and "))
 	}
 	return nil
-}
-
-func badRequest(code int, format string, args ...any) *serve.Refusal {
-	return serve.Refuse(http.StatusBadRequest, code, format, args...)
 }

@@ -73,7 +73,7 @@ func (s *signer) verify(token, cartID, shopper string, now time.Time) (*cartcore
 	payload, given, _ := strings.Cut(token, ".")
 	signedBy := func(key string) bool { return hmac.Equal([]byte(given), []byte(signature(key, payload))) }
 	if !slices.ContainsFunc(s.keys, signedBy) {
-		return nil, errors.New("requestState was altered, or signed with a key that this instance lacks; call again without it")
+		return nil, errors.New("bad signature on requestState: it was altered, or this instance lacks its key; call again without it")
 	}
 	var state requestState
 	data, err := base64.RawURLEncoding.DecodeString(payload)

@@ -14,8 +14,8 @@ import (
 // to the handler; the generic mcp.AddTool would refuse "2" for 2, and name only
 // one fault at a time.
 //
-// The SDK lists tools by name. A fixed order keeps the model's prompt the same
-// whichever instance answers, and so keeps it cached (Tools, Capabilities).
+// This revision asks for a fixed order, which the SDK gives. It keeps the model's
+// prompt the same whichever instance answers, and so cached (Tools, Capabilities).
 func (s *server) register(sdk *mcp.Server) {
 	addTool := tune.AddTool(sdk) // sdk.AddTool, only faster
 	addTool(catalogListTool, s.listCatalog)

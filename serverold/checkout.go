@@ -62,7 +62,7 @@ func (s *server) ask(ctx context.Context, client *mcp.ServerSession, cart cartco
 	if !ok {
 		return nil, errSessionEnded
 	}
-	select {
+	select { // each waiting question holds goroutines, so they are counted
 	case s.sessions.questions <- struct{}{}:
 		defer func() { <-s.sessions.questions }()
 	default:

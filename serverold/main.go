@@ -32,8 +32,8 @@ func main() {
 		Name:      name,
 		Revision:  revision,
 		Port:      3001,
-		Store:     "memory", // a cart cannot be reached once its session is gone
-		ReplyType: "text/event-stream",
+		Store:     "memory",            // a cart cannot be reached once its session is gone
+		ReplyType: "text/event-stream", // a question may come before the reply
 		Build: func(ctx context.Context, store cartcore.Store) (serve.Endpoint, error) {
 			s := &server{shop: cartcore.NewShop(store), sessions: newSessions(ctx)}
 			return s.endpoint(), nil

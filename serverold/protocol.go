@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"time"
 
@@ -21,8 +20,8 @@ func (s *server) endpoint() serve.Endpoint {
 		// The two sides trade these facts once, in initialize, and must both
 		// remember them from then on (Lifecycle, Initialization).
 		SupportedProtocolVersions: []string{revision},
-		// The lists never change, so none has listChanged. That of prompts is
-		// empty, but the SDK serves it, so it has to be declared.
+		// The lists never change, so none has listChanged. The list of prompts
+		// is empty, but the SDK serves it, so it has to be declared.
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 	})
 	s.register(sdk)
@@ -51,20 +50,24 @@ func (s *server) endpoint() serve.Endpoint {
 	}
 }
 
+func badRequest(code int, format string, args ...any) *serve.Refusal {
+	return serve.Refuse(http.StatusBadRequest, code, format, args...)
+}
+
 // gate sees a request before the SDK does, for the cases in which the SDK's own
 // refusal would mislead.
 func (s *server) gate(r *http.Request, message serve.Message) *serve.Refusal {
 	id, version := r.Header.Get("Mcp-Session-Id"), r.Header.Get("MCP-Protocol-Version")
 	switch _, known := s.sessions.get(id); {
 	case id == "" && message.Method == "initialize":
-		// Here the body proposes a version and the reply settles it, whatever a
-		// header says (Lifecycle, Version Negotiation).
+		// The body proposes a version and the reply settles it (Lifecycle, Version
+		// Negotiation). The header is for later requests, so an early one is ignored.
 		r.Header.Del("MCP-Protocol-Version")
 		if s.sessions.full() {
 			return serve.Refuse(http.StatusServiceUnavailable, serve.CodeBusy, "this instance is at its limit of %d sessions", maxSessions)
 		}
 	case id == "" && r.Method == http.MethodPost:
-		// Nothing comes before the handshake (Transports, Session Management).
+		// Any other request needs a session (Transports, Session Management).
 		// The SDK would give a newer client -32022, which tells it not to fall
 		// back to this revision.
 		return badRequest(jsonrpc.CodeInvalidRequest, "no Mcp-Session-Id header: this server speaks MCP %s, so send initialize first", revision)
@@ -79,34 +82,14 @@ func (s *server) gate(r *http.Request, message serve.Message) *serve.Refusal {
 	return nil
 }
 
-func badRequest(code int, format string, args ...any) *serve.Refusal {
-	return serve.Refuse(http.StatusBadRequest, code, format, args...)
-}
-
 // withoutCacheHints removes the two fields that the SDK adds on every revision.
 // This one has no way to say how long a result keeps.
 func withoutCacheHints(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		result, err := next(ctx, method, req)
 		if _, hinted := result.(mcp.CacheableResult); hinted && err == nil {
-			return unhinted{result}, nil
+			return serve.Without(result, "ttlMs", "cacheScope"), nil
 		}
 		return result, err
 	}
-}
-
-type unhinted struct{ mcp.Result }
-
-func (u unhinted) MarshalJSON() ([]byte, error) {
-	var fields map[string]json.RawMessage
-	data, err := json.Marshal(u.Result)
-	if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(data, &fields); err != nil {
-		return nil, err
-	}
-	delete(fields, "ttlMs")
-	delete(fields, "cacheScope")
-	return json.Marshal(fields)
 }

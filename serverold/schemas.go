@@ -27,8 +27,9 @@ var cartCreateTool = &mcp.Tool{
 	OutputSchema: cartSchema,
 }
 
-// A client fetches a lost reply from the event store, and does not call again
-// (Transports, Resumability and Redelivery). So there is no idempotency key.
+// A client that has had one event can fetch a lost reply (Transports,
+// Resumability and Redelivery), so servers of the time did without an
+// idempotency key. A client that is cut off earlier can still add twice.
 var cartAddItemTool = &mcp.Tool{
 	Name:        "cart_add_item",
 	Description: "Add a product to the cart, and get the whole cart back. Adding a product again raises its quantity, up to 999.",

@@ -44,7 +44,7 @@ func main() {
 				{Revision: story.Old, Title: "The client resumes the stream", Play: resume},
 				{Revision: story.New, Title: "The client must send again", Play: sendAgain},
 			},
-			Lesson: "Resuming needed the same process to remember the reply. Without it, a client cannot tell a lost request from a lost reply.",
+			Lesson: "Resuming needed the server to keep every reply. Without it, a client cannot tell a lost request from a lost reply.",
 		}, {
 			Title:  "A reply is lost, with an idempotency key",
 			Intro:  "The same loss, but the client names its addition. The retry even goes to another instance.",

@@ -23,7 +23,7 @@ func edited(s *story.Stage) {
 	payload, signature, _ := strings.Cut(question.State, ".")
 	state := string(story.Must(base64.RawURLEncoding.DecodeString(payload)))
 	cheaper := strings.Replace(state, `"totalCents":18036`, `"totalCents":1`, 1)
-	s.Check(cheaper != state, "Anybody can read the state: %s", state)
+	s.Check(cheaper != state, "Anybody can read the state, where revision counts the cart's changes: %s", state)
 	question.State = base64.RawURLEncoding.EncodeToString([]byte(cheaper)) + "." + signature
 	s.Note("the client changes totalCents to 1")
 	refused(s, shopper, question, "The signature no longer fits: error -32602, and no order.")

@@ -128,7 +128,8 @@ func shuffled(s *story.Stage) {
 	plain, swapped := toolBytes(s, server), toolBytes(s, s.Proxy("shuffler", steering))
 	at := promptcache.FirstDifference(plain, swapped)
 	s.Check(at >= 0 && len(plain) == len(swapped), "The two lists have the same length, and first differ at byte %s.", promptcache.Grouped(at))
-	s.Print(promptcache.Excerpt("direct", plain, "shuffled", swapped, at)...)
+	names := func(list string) string { return gjson.Get(list, "#.name").Raw }
+	s.Print(append([]string{"direct    " + names(plain), "shuffled  " + names(swapped)}, promptcache.Excerpt("direct", plain, "shuffled", swapped, at)...)...)
 	s.Check(len(plain)-at > len(plain)/2, "%s of its %s bytes come after that, and a prompt cache can use none of them.",
 		promptcache.Grouped(len(plain)-at), promptcache.Grouped(len(plain)))
 }

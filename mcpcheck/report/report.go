@@ -45,6 +45,8 @@ type Finding struct {
 	Listing    []string        `json:"listing,omitempty"`   // lines whose columns matter
 	Exchanges  []wire.Exchange `json:"exchanges,omitempty"` // the two that disagree
 	Story      []wire.Entry    `json:"-"`                   // what led up to it, for the diagram
+
+	FirstIsUndisturbed bool `json:"-"` // the first exchange is from another run
 }
 
 // Find returns a finding of a kind.

@@ -63,7 +63,12 @@ func (f Finding) text() string {
 	if len(f.Listing) > 0 {
 		fmt.Fprintf(&b, "\n  %s\n", strings.Join(f.Listing, "\n  "))
 	}
-	for _, x := range f.Exchanges {
+	for i, x := range f.Exchanges {
+		if i == 0 && f.FirstIsUndisturbed {
+			b.WriteString("\n  In an undisturbed run:")
+		} else if f.FirstIsUndisturbed {
+			b.WriteString("\n  In this run:")
+		}
 		x.Events = x.Events[max(0, len(x.Events)-5):]
 		b.WriteString("\n" + wire.Pretty(x))
 	}
