@@ -58,6 +58,9 @@ func (s *Shop) ReadArgs(ctx context.Context, raw []byte, names ...string) (Args,
 			faults = append(faults, Errorf(NotFound, "cartId names an %v", err))
 		} else if cart.Ordered() && slices.Contains(names, "productId") {
 			faults = append(faults, ErrOrdered)
+		} else if err == nil && args.ProductID != "" && args.Quantity > 0 {
+			_, err := cart.add(args.Addition) // to a copy
+			faults = append(faults, err)
 		}
 	}
 	return Args{}, errors.Join(faults...)

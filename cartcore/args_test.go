@@ -48,7 +48,11 @@ func TestBadQuantities(t *testing.T) {
 }
 
 func TestEveryFaultIsNamedAtOnce(t *testing.T) {
-	shop, _, _ := demoCart(t)
+	shop, cart, _ := demoCart(t)
+	_, full := shop.ReadArgs(t.Context(), []byte(`{"cartId":"`+cart.ID+`","productId":"cable","quantity":999,"x":1}`), addArgs...)
+	if full == nil || !strings.Contains(full.Error(), "room for 997") || !strings.Contains(full.Error(), `"x"`) {
+		t.Errorf("too many, and a stray argument: %v", full)
+	}
 	raw := `{"cartId":"` + uuid.NewString() + `","productId":"sofa","quantity":0,"colour":"red","idempotencyKey":{}}`
 	_, err := shop.ReadArgs(t.Context(), []byte(raw), addArgs...)
 	for _, want := range []string{"cartId names an unknown", `"sofa"`, "webcam", "quantity 0", `"colour"`, "idempotencyKey {}"} {

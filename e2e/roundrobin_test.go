@@ -38,12 +38,13 @@ func TestRoundRobinChangesAndRepeatsNothing(t *testing.T) {
 		}
 		w.Header().Set("Mcp-Reply", "kept")
 		_ = r.Header.Write(w)
+		fmt.Fprint(w, "Host: ", r.Host)
 	}))
 	defer target.Close()
 	s := labtest.Dial(t, servernew, labtest.New(t).Run("roundrobin", "roundrobin", "TARGETS="+target.URL))
 	for i, method := range []string{"GET", "DELETE", "POST"} {
-		x := s.Do(edited(s.Bare(method), set("Mcp-Param-Region", "eu"), set("X-Forwarded-For", "192.0.2.1")))
-		labtest.Contains(t, string(x.Response), "Mcp-Param-Region: eu", "X-Forwarded-For: 192.0.2.1\r")
+		x := s.Do(edited(s.Bare(method), set("Host", "localhost:1"), set("Mcp-Param-Region", "eu"), set("X-Forwarded-For", "192.0.2.1")))
+		labtest.Contains(t, string(x.Response), "Host: localhost:1", "Mcp-Param-Region: eu", "X-Forwarded-For: 192.0.2.1\r")
 		if x.ResponseHeader.Get("Mcp-Reply") != "kept" || strings.Contains(string(x.Response), "Accept-Encoding") {
 			t.Errorf("%v\n%s", x.ResponseHeader, x.Response)
 		}

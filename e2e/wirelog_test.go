@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 	"unicode"
@@ -67,4 +68,17 @@ func TestLogShowsAQuestionWhileItIsOpen(t *testing.T) {
 		eventually(t, "the log shows the question", func() bool { return strings.Contains(p.Output(), question) })
 		return labtest.Yes
 	}))
+}
+
+func TestALogThatNobodyReadsStopsNothing(t *testing.T) {
+	t.Parallel()
+	l := labtest.New(t)
+	for _, reader := range []string{"head -n 1", "sleep 600"} {
+		s := labtest.Dial(t, servernew, l.Serve(lab.Command{
+			Argv: []string{"sh", "-c", `"$0" | ` + reader, labtest.Binary(t, servernew)}, Env: []string{"CART_STORE=memory", "PATH=" + os.Getenv("PATH")},
+		}))
+		for range 200 { // several pipes' worth
+			s.OK(s.Tool("catalog_list", nil))
+		}
+	}
 }

@@ -30,7 +30,7 @@ func balancer(targets []*url.URL) http.Handler {
 		proxies = append(proxies, &httputil.ReverseProxy{
 			Rewrite: func(r *httputil.ProxyRequest) {
 				r.SetURL(target)
-				relay.KeepForwarded(r)
+				relay.KeepHeaders(r)
 			},
 			Transport:  relay.Transport(),
 			BufferPool: relay.Buffers,

@@ -78,6 +78,8 @@ func (s *server) ask(ctx context.Context, client *mcp.ServerSession, cart cartco
 		return nil, errSessionEnded
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fmt.Errorf("no answer came within the limit of %.0f minutes", answerWithin.Minutes())
+	case errors.Is(err, context.Canceled):
+		return nil, errors.New("the call was cancelled")
 	case err != nil:
 		return nil, fmt.Errorf("the client gave no boolean confirm: %w", err)
 	case readAnswer(reply) == unclear:

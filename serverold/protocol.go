@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 	"net/http"
-	"time"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,6 +27,7 @@ func (s *server) endpoint() serve.Endpoint {
 	s.register(sdk)
 	sdk.AddReceivingMiddleware(tune.Middleware, serve.Contain, s.sessions.track, withoutCacheHints)
 
+	events := replay.NewStore()
 	transport := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return sdk }, &mcp.StreamableHTTPOptions{
 		// The reply to initialize carries a new Mcp-Session-Id. An id that this
 		// process did not make, or has dropped, is 404 (Transports, Session
@@ -34,19 +35,20 @@ func (s *server) endpoint() serve.Endpoint {
 		SessionTimeout: sessionIdle,
 		// Replies are streams, so that the server can ask in mid-request. A
 		// quiet one must not look dead to a proxy.
-		StreamKeepAlive: 15 * time.Second,
+		StreamKeepAlive: keepAlive,
 		// Events are kept, so a client that is cut off can fetch the rest with
 		// Last-Event-ID (Transports, Resumability and Redelivery).
-		EventStore: replay.NewStore(),
+		EventStore: events,
 		// Package serve checks Host and Origin, and knows of PUBLIC_URL.
 		DisableLocalhostProtection: true,
 	})
+	resumable := events.Handler(transport, keepAlive)
 	return func(w http.ResponseWriter, r *http.Request, message serve.Message) {
 		if refusal := s.gate(r, message); refusal != nil {
 			refusal.Send(w, message)
 			return
 		}
-		transport.ServeHTTP(w, r)
+		resumable.ServeHTTP(w, r)
 	}
 }
 
@@ -63,6 +65,9 @@ func (s *server) gate(r *http.Request, message serve.Message) *serve.Refusal {
 		// The body proposes a version and the reply settles it (Lifecycle, Version
 		// Negotiation). The header is for later requests, so an early one is ignored.
 		r.Header.Del("MCP-Protocol-Version")
+		if hello := (*mcp.InitializeParams)(nil); message.ReadParams(&hello) != nil || hello == nil {
+			return badRequest(jsonrpc.CodeInvalidParams, "initialize takes protocolVersion, a string, and capabilities and clientInfo, both objects")
+		}
 		if s.sessions.full() {
 			return serve.Refuse(http.StatusServiceUnavailable, serve.CodeBusy, "this instance is at its limit of %d sessions", maxSessions)
 		}
@@ -74,12 +79,20 @@ func (s *server) gate(r *http.Request, message serve.Message) *serve.Refusal {
 	case known && version != "" && version != revision:
 		// The header repeats what was settled (Transports, Protocol Version Header).
 		return badRequest(jsonrpc.CodeInvalidRequest, "the MCP-Protocol-Version header says %q but initialize settles on %s", version, revision)
+	case known && message.ID != nil && message.Method != "" && !slices.Contains(methods, message.Method):
+		// The status stays 200: here a 404 would mean that the session is gone.
+		return serve.Refuse(http.StatusOK, jsonrpc.CodeMethodNotFound, "method not found: %.100q", message.Method)
 	case known && r.Method == http.MethodDelete:
 		// The SDK waits for a session's handlers before it ends the session, and
 		// one may be waiting for a person.
 		s.sessions.interrupt(r.Context(), id)
 	}
 	return nil
+}
+
+var methods = []string{
+	"initialize", "ping", "logging/setLevel", "tools/list", "tools/call", "prompts/list", "prompts/get",
+	"resources/list", "resources/templates/list", "resources/read",
 }
 
 // withoutCacheHints removes the two fields that the SDK adds on every revision.

@@ -19,6 +19,8 @@ const (
 	maxQuestions = 2_000
 )
 
+const keepAlive = 15 * time.Second // on a quiet stream
+
 var (
 	errNoCart       = errors.New("this session has no cart: call cart_create first")
 	errSessionEnded = errors.New("the session has ended")
@@ -50,6 +52,7 @@ func newSessions(running context.Context) *sessions {
 // drops it when the SDK does.
 func (s *sessions) track(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		keepLittle(req)
 		result, err := next(ctx, method, req)
 		if client, ok := req.GetSession().(*mcp.ServerSession); ok && method == "initialize" && err == nil {
 			alive, end := context.WithCancel(s.running)
@@ -65,6 +68,23 @@ func (s *sessions) track(next mcp.MethodHandler) mcp.MethodHandler {
 			}()
 		}
 		return result, err
+	}
+}
+
+// keepLittle cuts the handshake down to what is used. The SDK keeps both of its
+// messages for the session's life, and decoded they can take megabytes.
+func keepLittle(req mcp.Request) {
+	switch params := req.GetParams().(type) {
+	case *mcp.InitializeParams:
+		kept := mcp.InitializeParams{ProtocolVersion: revision, Capabilities: &mcp.ClientCapabilities{}}
+		if showsForms(params.Capabilities) {
+			kept.Capabilities.Elicitation = &mcp.ElicitationCapabilities{}
+		}
+		*params = kept
+	case *mcp.InitializedParams:
+		if params != nil {
+			params.Meta = nil
+		}
 	}
 }
 

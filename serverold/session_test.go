@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -41,7 +43,7 @@ func (f *fixture) post(ctx context.Context, session, method, params string) *htt
 	r.Header = http.Header{"Accept": {"*/*"}, "Content-Type": {"application/json"}, "Mcp-Session-Id": {session}}
 	ctx, done := context.WithCancel(ctx) // as net/http does
 	defer done()
-	f.serve(w, r.WithContext(ctx), serve.Message{Method: method})
+	f.serve(w, r.WithContext(ctx), serve.Message{Method: method, Params: []byte(params)})
 	return w
 }
 
@@ -68,10 +70,14 @@ func TestADroppedConnectionLeavesTheQuestionOpen(t *testing.T) {
 	simulate(t, func(t *testing.T, f *fixture) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		f.post(ctx, f.fullCart(ctx), "tools/call", `{"name":"cart_checkout"}`)
+		session := f.fullCart(ctx)
+		ids := regexp.MustCompile(`id: (\S+)`).FindAllStringSubmatch(f.post(ctx, session, "tools/call", `{"name":"cart_checkout"}`).Body.String(), -1)
 		time.Sleep(time.Minute)
-		if len(f.sessions.questions) != 1 {
-			t.Error("the question is gone")
+		r, w := httptest.NewRequest("GET", "/mcp", nil), httptest.NewRecorder()
+		r.Header = http.Header{"Accept": {"*/*"}, "Mcp-Session-Id": {session}, "Last-Event-Id": {ids[len(ids)-1][1]}}
+		f.serve(w, r, serve.Message{})
+		if stream := w.Body.String(); strings.Count(stream, ":\n\n") < 30 || !strings.Contains(stream, "no answer came") {
+			t.Errorf("the resumed stream:\n%s", stream)
 		}
 	})
 }
@@ -111,6 +117,27 @@ func TestSessionsAndQuestionsAreBounded(t *testing.T) {
 		f.sessions.mu.Unlock()
 		for range maxQuestions {
 			<-f.sessions.questions
+		}
+	})
+}
+
+func TestASessionKeepsLittleOfALargeHandshake(t *testing.T) {
+	simulate(t, func(t *testing.T, f *fixture) {
+		live := func() int {
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			return int(stats.HeapAlloc)
+		}
+		large := strings.Replace(hello, `"elicitation"`, `"experimental":{"a":[`+strings.Repeat(`{"a":0},`, 6000)+`0]},"elicitation"`, 1)
+		before := live()
+		for range 20 {
+			f.post(t.Context(), "", "initialize", large)
+		}
+		f.sessions.mu.Lock()
+		defer f.sessions.mu.Unlock()
+		if each := (live() - before) / 20; each > 200<<10 || len(f.sessions.byID) != 20 {
+			t.Errorf("%d sessions of %d bytes each", len(f.sessions.byID), each)
 		}
 	})
 }

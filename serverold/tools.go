@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/segmentio/encoding/json"
@@ -45,24 +46,20 @@ func (s *server) createCart(ctx context.Context, req *mcp.CallToolRequest) (*mcp
 
 func (s *server) addItem(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	args, err := s.shop.ReadArgs(ctx, req.Params.Arguments, "productId", "quantity")
-	if err != nil {
+	cartID, noCart := s.sessions.cartID(req)
+	if err := errors.Join(err, noCart); err != nil {
 		return toolError(err)
 	}
-	if args.CartID, err = s.sessions.cartID(req); err != nil {
-		return toolError(err)
-	}
-	return cartResult(s.shop.Add(ctx, args.CartID, args.Addition))
+	return cartResult(s.shop.Add(ctx, cartID, args.Addition))
 }
 
 func (s *server) viewCart(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	args, err := s.shop.ReadArgs(ctx, req.Params.Arguments)
-	if err != nil {
+	_, err := s.shop.ReadArgs(ctx, req.Params.Arguments)
+	cartID, noCart := s.sessions.cartID(req)
+	if err := errors.Join(err, noCart); err != nil {
 		return toolError(err)
 	}
-	if args.CartID, err = s.sessions.cartID(req); err != nil {
-		return toolError(err)
-	}
-	return cartResult(s.shop.View(ctx, args.CartID))
+	return cartResult(s.shop.View(ctx, cartID))
 }
 
 func readCatalog(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {

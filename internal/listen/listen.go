@@ -58,7 +58,8 @@ func (a Address) Serve(ctx context.Context, title string, h http.Handler) error 
 	case err != nil:
 		return fmt.Errorf("cannot listen on %q (%w); set LISTEN_HOST to an address of this machine, without a port", *a.host, err)
 	}
-	fmt.Printf("%s listening on http://%s/mcp\n", title, listener.Addr())
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	fmt.Printf("%s listening on http://%s/mcp\n", title, net.JoinHostPort(*a.host, port))
 
 	server := &http.Server{
 		Handler:           windDown(ctx, h),
@@ -95,10 +96,10 @@ func windDown(stop context.Context, next http.Handler) http.Handler {
 		if stop.Err() != nil {
 			w.Header().Set("Connection", "close")
 		}
-		if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/mcp") {
+		if r.Method == http.MethodGet && strings.Contains(strings.ToLower(r.URL.Path), "/mcp") {
 			ctx, cancel := context.WithCancel(r.Context())
 			defer cancel()
-			defer context.AfterFunc(stop, cancel)()
+			defer context.AfterFunc(stop, func() { time.AfterFunc(lastCall, cancel) })()
 			r = r.WithContext(ctx)
 		}
 		next.ServeHTTP(w, r)

@@ -37,9 +37,10 @@ func (t *Once) RoundTrip(r *http.Request) (*http.Response, error) {
 	return t.Transport.RoundTrip(r)
 }
 
-// KeepForwarded restores the headers that [httputil.ReverseProxy] strips before
-// it calls Rewrite.
-func KeepForwarded(r *httputil.ProxyRequest) {
+// KeepHeaders restores the headers that [httputil.ReverseProxy] strips before
+// it calls Rewrite, and the Host that SetURL replaces.
+func KeepHeaders(r *httputil.ProxyRequest) {
+	r.Out.Host = r.In.Host
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		if values, ok := r.In.Header[name]; ok {
 			r.Out.Header[name] = values

@@ -2,8 +2,11 @@ package replay
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestOldRepliesGoAndWaitingStreamsStay(t *testing.T) {
@@ -22,15 +25,27 @@ func TestOldRepliesGoAndWaitingStreamsStay(t *testing.T) {
 		}
 		return false
 	}
+	write("", "")
+	write("small", `{"id":1,"result":{}}`)
 	write("waiting", `{"id":1,"method":"elicitation/create"}`)
 	const replies = 40
 	for i := range replies {
 		write(fmt.Sprint(i), `{"id":1,"result":"`+strings.Repeat("x", MaxBytes/20)+`"}`)
 	}
-	if resumable("0") || !resumable(fmt.Sprint(replies-1)) || !resumable("waiting") {
-		t.Error("want the first reply gone, and the last one and the question kept")
+	if resumable("0") || !resumable(fmt.Sprint(replies-1)) || !resumable("waiting") || !resumable("small") {
+		t.Error("want the first reply gone, and the last one, the last small one and the question kept")
 	}
-	if err := s.SessionClosed(t.Context(), "session"); err != nil || resumable("waiting") || len(s.open) > 0 {
+	if err := s.SessionClosed(t.Context(), "session"); err != nil || resumable("waiting") || resumable("small") || len(s.sessions) > 0 {
 		t.Errorf("the closed session is still there (%v)", err)
+	}
+}
+
+func TestARefusedRequestLeavesNothing(t *testing.T) {
+	s := NewStore()
+	_ = s.Open(t.Context(), "session", "")
+	refuse := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _ = s.Open(r.Context(), "session", "stream") })
+	s.Handler(refuse, time.Second).ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("POST", "/", nil))
+	if len(s.sessions["session"].open) != 1 || len(s.holders) != 0 {
+		t.Errorf("streams %v, holders %v", s.sessions["session"].open, s.holders)
 	}
 }

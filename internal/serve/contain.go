@@ -25,7 +25,7 @@ func Contain(next mcp.MethodHandler) mcp.MethodHandler {
 		}()
 		result, err = next(ctx, method, req)
 		if call, ok := result.(*mcp.CallToolResult); ok && call != nil && call.IsError {
-			if failure := call.GetError(); cartcore.CodeOf(failure) == cartcore.Unavailable {
+			if failure := call.GetError(); cartcore.CodeOf(failure) == cartcore.Unavailable && ctx.Err() == nil {
 				slog.Error("a tool call failed", "error", failure, "cause", errors.Unwrap(failure))
 			}
 		}

@@ -9,9 +9,11 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"os/signal"
 	"path"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"mcpcart/cartcore"
@@ -73,7 +75,10 @@ func Main(p Program) {
 			}
 		}
 		guarded := address.Guard(route(routes))
-		logged := wire.Log(os.Stdout, *format, *instance, guarded)
+		signal.Ignore(syscall.SIGPIPE) // the log's reader may leave
+		log := wire.NewQueue(os.Stdout)
+		defer log.Close()
+		logged := wire.Log(log, *format, *instance, guarded)
 		title := fmt.Sprintf("%s (MCP %s, instance %s)", p.Name, p.Revision, *instance)
 		return address.Serve(ctx, title, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set(wire.InstanceHeader, *instance)

@@ -66,13 +66,17 @@ func (i *issuer) verify(ctx context.Context, token string) (*auth.TokenInfo, err
 	if err != nil {
 		return nil, fmt.Errorf("%w: it is not a JWT signed with a public-key algorithm", auth.ErrInvalidToken)
 	}
-	if keys == nil || len(keys.set.Key(signed.Signatures[0].Header.KeyID)) == 0 { // perhaps a new key
+	var claims *oidc.IDToken
+	if keys != nil {
+		claims, err = keys.verifier.Verify(ctx, token) // signature, issuer and times
+	}
+	if keys == nil || err != nil && len(keys.set.Key(signed.Signatures[0].Header.KeyID)) == 0 { // perhaps a new key
 		if i.refresh(context.WithoutCancel(ctx)) != nil {
 			return nil, errIssuerDown
 		}
 		keys = i.keys.Load()
+		claims, err = keys.verifier.Verify(ctx, token)
 	}
-	claims, err := keys.verifier.Verify(ctx, token) // signature, issuer and times
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %.200s", auth.ErrInvalidToken, err.Error())

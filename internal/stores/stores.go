@@ -23,7 +23,7 @@ type Browser interface {
 
 // notAFolder matches what was meant for a database, however mistyped. Taking it
 // for a folder would put the carts, and a password, somewhere unexpected.
-var notAFolder = regexp.MustCompile(`(?i)://|^(postgres(ql)?|rediss?|valkeys?):|\b(host|password)=`)
+var notAFolder = regexp.MustCompile(`(?i)://|^(postgres(ql)?|rediss?|valkeys?):|\b(host|password)=|^[^/]*:[^/]*@|^[^/]*:\d+(/|$)|^["'~]`)
 
 // Open opens the store at location. No error quotes a URL, which may hold a password.
 func Open(ctx context.Context, location string) (cartcore.Store, error) {
@@ -37,13 +37,13 @@ func Open(ctx context.Context, location string) (cartcore.Store, error) {
 		}
 		return store, nil
 	}
-	// An unescaped / ? or # would turn the rest of a password into a host or a
-	// database name, which errors do show.
+	// An unescaped / ? or #, or an & for a ?, would turn a password into a host or
+	// a database name, which errors do show.
 	u, err := url.Parse(location)
-	if err != nil || u.Fragment != "" || strings.Contains(u.Path, "@") || u.Path == "" && strings.Contains(u.RawQuery, "@") {
-		return nil, errors.New("CART_STORE is not a valid URL; percent-encode any / ? # % or space in its password")
+	if strings.Contains(location, "://") && (err != nil || u.Fragment != "" || strings.ContainsAny(u.Path+u.Host, "@&=") || u.Path == "" && strings.Contains(u.RawQuery, "@")) {
+		return nil, errors.New("CART_STORE is not a valid URL; begin options with ?, and percent-encode any / ? # % or space in its password")
 	}
-	if strings.HasPrefix(strings.ToLower(location), u.Scheme+"://") {
+	if err == nil && strings.HasPrefix(strings.ToLower(location), u.Scheme+"://") {
 		rest := location[len(u.Scheme):]
 		switch u.Scheme {
 		case "postgres", "postgresql":
@@ -52,5 +52,5 @@ func Open(ctx context.Context, location string) (cartcore.Store, error) {
 			return redis.Open(ctx, strings.Replace(u.Scheme, "valkey", "redis", 1)+rest)
 		}
 	}
-	return nil, errors.New("CART_STORE is no store that this server knows; set it to memory, a folder, postgres://… or redis://…")
+	return nil, errors.New("CART_STORE is no store that this server knows; set it to memory, a folder such as ./carts (with no ~ or quotes), postgres://… or redis://…")
 }

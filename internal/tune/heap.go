@@ -1,6 +1,6 @@
-// Package tune makes a server on go-sdk faster without changing a reply. The SDK
-// still dispatches every request, and no check is dropped. docs/performance.md
-// says what each piece is worth.
+// Package tune makes a server on go-sdk faster. The SDK still dispatches every
+// request, and a well-formed one gets the reply that it would have without.
+// docs/performance.md says what each piece is worth.
 package tune
 
 import "os"

@@ -2,10 +2,8 @@ package wire
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/segmentio/encoding/json"
@@ -32,7 +30,7 @@ func ParseLogFormat(s string) (LogFormat, error) {
 
 // Log returns a handler that serves next, and writes every exchange to out. It
 // changes no byte, and holds no byte back.
-func Log(out io.Writer, format LogFormat, instance string, next http.Handler) http.Handler {
+func Log(out *Queue, format LogFormat, instance string, next http.Handler) http.Handler {
 	if format == LogOff {
 		return next
 	}
@@ -44,9 +42,7 @@ type logger struct {
 	instance string
 	next     http.Handler
 	seq      atomic.Int64
-
-	mu  sync.Mutex
-	out io.Writer
+	out      *Queue
 }
 
 func (l *logger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -84,11 +80,7 @@ func (l *logger) finish(x Exchange) {
 	}
 }
 
-func (l *logger) print(text string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	_, _ = io.WriteString(l.out, text) // a full log must not fail requests
-}
+func (l *logger) print(text string) { _, _ = l.out.Write([]byte(text)) }
 
 // A tap passes a response on, and copies it into a capture.
 type tap struct {

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"mcpcart/cartcore"
+	"mcpcart/internal/stores/turns"
 )
 
 // timeout bounds an operation, so that a database that hangs fails calls and
@@ -37,7 +38,10 @@ CREATE TABLE IF NOT EXISTS mcpcart_secret (
 )`
 
 // Store is a [cartcore.Store] in PostgreSQL.
-type Store struct{ pool *pgxpool.Pool }
+type Store struct {
+	pool  *pgxpool.Pool
+	turns *turns.Turns
+}
 
 // Open connects, and makes the tables if they are missing.
 func Open(ctx context.Context, url string) (*Store, error) {
@@ -58,7 +62,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		pool.Close()
 		return nil, fmt.Errorf("cannot use PostgreSQL: %w; check CART_STORE and the database", err)
 	}
-	return &Store{pool}, nil
+	return &Store{pool, turns.New()}, nil
 }
 
 // insistOnDurability sees that a commit is on disk when it returns, and that a
@@ -104,7 +108,7 @@ func (s *Store) do(ctx context.Context, operation func(context.Context) error) e
 	case ctx.Err() == nil:
 		s.pool.Reset() // the other connections are likely dead too
 	}
-	return cartcore.StoreFailure("PostgreSQL does not answer; a change may or may not have been made", err)
+	return cartcore.StoreFailure("PostgreSQL does not answer, or not in time; if this call changes a cart, it may or may not have", err)
 }
 
 func write(ctx context.Context, exec func(context.Context, string, ...any) (pgconn.CommandTag, error), statement string, cart cartcore.Cart) error {
@@ -151,7 +155,7 @@ func (s *Store) Get(ctx context.Context, id string) (cart cartcore.Cart, err err
 func (s *Store) Update(ctx context.Context, id string, change func(*cartcore.Cart) error) (cartcore.Cart, error) {
 	var cart cartcore.Cart
 	err := s.do(ctx, func(ctx context.Context) error {
-		return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) (err error) {
+		update := func(tx pgx.Tx) (err error) {
 			if cart, err = read(ctx, tx.QueryRow, `SELECT record FROM mcpcart_carts WHERE id = $1 FOR UPDATE`, id); err != nil {
 				return err
 			}
@@ -160,7 +164,8 @@ func (s *Store) Update(ctx context.Context, id string, change func(*cartcore.Car
 				return err
 			}
 			return write(ctx, tx.Exec, `UPDATE mcpcart_carts SET record = $2, expires_at = $3 WHERE id = $1`, cart)
-		})
+		}
+		return s.turns.Take(ctx, id, func() error { return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, update) })
 	})
 	if err != nil {
 		return cartcore.Cart{}, err

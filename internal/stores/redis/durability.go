@@ -54,7 +54,7 @@ func settingsOf(ctx context.Context, conn *redis.Conn) (map[string]string, error
 	settings := map[string]string{}
 	for _, pattern := range []string{"*append*", "maxmemory*"} {
 		found, err := conn.ConfigGet(ctx, pattern).Result()
-		if _, refused := errors.AsType[redis.Error](err); refused {
+		if _, refused := errors.AsType[redis.Error](err); refused && !redis.IsAuthError(err) {
 			return settingsFromInfo(ctx, conn), nil
 		} else if err != nil {
 			return nil, err

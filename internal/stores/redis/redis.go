@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"mcpcart/cartcore"
+	"mcpcart/internal/stores/turns"
 )
 
 // timeout bounds an operation, so that a database that hangs fails calls and
@@ -35,10 +35,7 @@ return 1`)
 // Store is a [cartcore.Store] in Redis.
 type Store struct {
 	client *redis.Client
-
-	// Writers of one cart in this process take turns, so that a swap can lose
-	// only to another instance.
-	turns [256]chan struct{}
+	turns  *turns.Turns // so that a swap can lose only to another instance
 }
 
 // The client's own log would repeat each failure that a call reports anyway.
@@ -57,10 +54,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	options.ContextTimeoutEnabled = true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	options.OnConnect = insistOnDurability // on each, since a server can restart with other settings
-	s := &Store{client: redis.NewClient(options)}
-	for i := range s.turns {
-		s.turns[i] = make(chan struct{}, 1)
-	}
+	s := &Store{redis.NewClient(options), turns.New()}
 	if err := s.Ping(ctx); err != nil {
 		_ = s.Close()
 		if cause := errors.Unwrap(err); cause != nil {
@@ -90,7 +84,7 @@ func (s *Store) do(ctx context.Context, operation func(context.Context) error) e
 	case refused:
 		return cartcore.StoreFailure("Redis refused: "+refusal.Error(), err)
 	}
-	return cartcore.StoreFailure("Redis does not answer; a change may or may not have been made", err)
+	return cartcore.StoreFailure("Redis does not answer, or not in time; if this call changes a cart, it may or may not have", err)
 }
 
 func (s *Store) read(ctx context.Context, id string) (cart cartcore.Cart, record []byte, err error) {
@@ -135,32 +129,31 @@ func (s *Store) Get(ctx context.Context, id string) (cart cartcore.Cart, err err
 // Update implements [cartcore.Store].
 func (s *Store) Update(ctx context.Context, id string, change func(*cartcore.Cart) error) (updated cartcore.Cart, err error) {
 	err = s.do(ctx, func(ctx context.Context) error {
-		turn := s.turns[crc32.ChecksumIEEE([]byte(id))%uint32(len(s.turns))]
-		select {
-		case turn <- struct{}{}:
-			defer func() { <-turn }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		for {
-			cart, record, err := s.read(ctx, id)
-			revision := cart.Revision
-			if err == nil {
-				err = change(&cart)
-			}
-			done := cart.Revision == revision
-			if err == nil && !done {
-				done, err = s.write(ctx, cart, record)
-			}
-			if err != nil {
-				return err
-			} else if done {
-				updated = cart
-				return nil
-			}
-		}
+		return s.turns.Take(ctx, id, func() (err error) {
+			updated, err = s.update(ctx, id, change)
+			return err
+		})
 	})
 	return updated, err
+}
+
+func (s *Store) update(ctx context.Context, id string, change func(*cartcore.Cart) error) (cartcore.Cart, error) {
+	for {
+		cart, record, err := s.read(ctx, id)
+		revision := cart.Revision
+		if err == nil {
+			err = change(&cart)
+		}
+		done := cart.Revision == revision
+		if err == nil && !done {
+			done, err = s.write(ctx, cart, record)
+		}
+		if err != nil {
+			return cartcore.Cart{}, err
+		} else if done {
+			return cart, nil
+		}
+	}
 }
 
 // Sweep implements [cartcore.Store]. Redis expires carts by itself.
