@@ -34,7 +34,7 @@ balance-new: ## roundrobin on port 3000, over both servernew
 ## Reading and working
 diff: ## what the two revisions do differently
 	@for f in main protocol session requeststate schemas tools checkout; do \
-		diff -ubpN serverold/$$f.go servernew/$$f.go || test $$? = 1; done
+		diff -upN serverold/$$f.go servernew/$$f.go || test $$? = 1; done
 build: ## every program, into bin/
 	go build -o bin/ ./...
 

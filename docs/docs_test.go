@@ -95,7 +95,7 @@ func hunk(t *testing.T, file, name string) string {
 			}
 		}
 	}
-	lines := strings.SplitAfterN(labtest.Exec(t, dir, nil, "diff", "-bU999", "serverold", "servernew").Stdout, "\n", 4)
+	lines := strings.SplitAfterN(labtest.Exec(t, dir, nil, "diff", "-U999", "serverold", "servernew").Stdout, "\n", 4)
 	if len(lines) < 4 {
 		t.Fatalf("%s in %s is missing, or is the same in both servers", name, file)
 	}
