@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -88,6 +89,10 @@ func (s *Stage) Zoom(x wire.Exchange) {
 
 // show prints the wire since it last did.
 func (s *Stage) show() {
+	// An answer's 202 can arrive after the result that the answer led to.
+	s.Until(func() bool {
+		return !slices.ContainsFunc(s.Wire(), func(x wire.Exchange) bool { return x.Open && !x.Held() })
+	})
 	entries := s.journal.Entries()
 	for line := range strings.Lines(wire.Brief(entries[s.shown:])) {
 		fmt.Print("  " + line)
